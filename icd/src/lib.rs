@@ -1,0 +1,1 @@
+//! A Vulkan driver on the Quadrille library.

@@ -1,0 +1,1 @@
+//! What kernels run inside: their ABI, memory and image layout, the rasterizer and the scheduler.

@@ -1,0 +1,1 @@
+//! Turns GLSL and WGSL into SPIR-V.

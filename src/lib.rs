@@ -1,0 +1,3 @@
+//! A CPU rasterizer and SPIR-V shader JIT that gives the same bits on every CPU.
+
+pub use ash::vk;
