@@ -1,3 +1,9 @@
 //! A CPU rasterizer and SPIR-V shader JIT that gives the same bits on every CPU.
 
 pub use ash::vk;
+
+mod device;
+mod error;
+
+pub use device::*;
+pub use error::{Error, Result};

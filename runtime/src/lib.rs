@@ -1,1 +1,3 @@
 //! What kernels run inside: their ABI, memory and image layout, the rasterizer and the scheduler.
+
+pub mod memory;

@@ -1,0 +1,125 @@
+//! The allocations behind every buffer and image.
+//!
+//! An [`Allocation`] starts as zeros, never moves, and is followed by [`PADDING`] readable bytes, so that a kernel may
+//! load a whole vector register at any address inside it. It hands out raw pointers only: kernels, workers and a Vulkan
+//! application's mapping all reach the same bytes.
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+
+use memmap2::{MmapOptions, MmapRaw};
+
+/// The alignment of an allocation's first byte: a cache line, and the widest vector register.
+pub const ALIGNMENT: usize = 64;
+
+/// How many bytes past the end of an allocation can be read.
+pub const PADDING: usize = 64;
+
+/// From this size on memory comes from the kernel, which zeroes a page only when it is first touched.
+const MAPPED_FROM: usize = 128 << 10;
+
+/// The size of a huge page. A mapping that can hold one is aligned to it.
+const HUGE_PAGE: usize = 2 << 20;
+
+/// The system refused an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("out of memory: the system refused {size} bytes")]
+pub struct OutOfMemory {
+    /// The number of bytes that was asked for.
+    pub size: u64,
+}
+
+#[derive(Debug)]
+enum Source {
+    Heap(Layout),
+    Mapping { _unmapped_on_drop: MmapRaw },
+}
+
+/// Zeroed, aligned and padded bytes at a fixed address.
+#[derive(Debug)]
+pub struct Allocation {
+    base: NonNull<u8>,
+    size: usize,
+    source: Source,
+}
+
+// SAFETY: the allocation owns its bytes and is tied to no thread.
+unsafe impl Send for Allocation {}
+// SAFETY: a shared reference gives only the address; whoever goes through it answers for races.
+unsafe impl Sync for Allocation {}
+
+impl Allocation {
+    /// Allocates `size` bytes of zeros.
+    pub fn new(size: u64) -> Result<Self, OutOfMemory> {
+        let allocate = |size: usize| {
+            let padded = size.checked_add(PADDING)?;
+            let (base, source) = if padded < MAPPED_FROM { from_heap(padded)? } else { from_kernel(padded)? };
+            Some(Self { base, size, source })
+        };
+        usize::try_from(size).ok().and_then(allocate).ok_or(OutOfMemory { size })
+    }
+
+    /// The address of the first byte.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.base.as_ptr()
+    }
+
+    /// The size in bytes, without the padding.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if let Source::Heap(layout) = self.source {
+            // SAFETY: `from_heap` allocated `base` with this layout.
+            unsafe { alloc::dealloc(self.base.as_ptr(), layout) }
+        }
+    }
+}
+
+fn from_heap(size: usize) -> Option<(NonNull<u8>, Source)> {
+    let layout = Layout::from_size_align(size, ALIGNMENT).ok()?;
+    // SAFETY: the size includes the padding, so it is not zero.
+    let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+    Some((base, Source::Heap(layout)))
+}
+
+fn from_kernel(size: usize) -> Option<(NonNull<u8>, Source)> {
+    let alignment = if size >= HUGE_PAGE { HUGE_PAGE } else { ALIGNMENT };
+    let mapping = MmapRaw::from(MmapOptions::new().len(size.checked_add(alignment)?).map_anon().ok()?);
+    let skipped = mapping.as_mut_ptr().align_offset(alignment);
+    // Only whole huge pages are asked for, so that no more becomes resident than the allocation's size. A kernel
+    // without them refuses, which costs only speed.
+    #[cfg(target_os = "linux")]
+    if size >= HUGE_PAGE {
+        let _ = mapping.advise_range(memmap2::Advice::HugePage, skipped, size - size % HUGE_PAGE);
+    }
+    let base = NonNull::new(mapping.as_mut_ptr().wrapping_add(skipped))?;
+    Some((base, Source::Mapping { _unmapped_on_drop: mapping }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_allocation_is_aligned_zeroed_and_padded() {
+        for size in [0, 1, MAPPED_FROM - PADDING - 1, MAPPED_FROM, HUGE_PAGE - PADDING, HUGE_PAGE + 5] {
+            let allocation = Allocation::new(size as u64).unwrap();
+            assert_eq!(allocation.size(), size);
+            assert_eq!(allocation.as_ptr().addr() % ALIGNMENT, 0);
+            // SAFETY: the bytes and their padding are readable, and nothing writes them.
+            let bytes = unsafe { std::slice::from_raw_parts(allocation.as_ptr(), size + PADDING) };
+            assert!(bytes.iter().all(|&byte| byte == 0));
+        }
+    }
+
+    #[test]
+    fn an_impossible_size_is_an_error() {
+        for size in [1 << 60, u64::MAX] {
+            assert_eq!(Allocation::new(size).unwrap_err(), OutOfMemory { size });
+        }
+    }
+}

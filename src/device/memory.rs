@@ -1,0 +1,125 @@
+//! Device memory, and buffers as ranges of it.
+
+use std::ops::{Bound, RangeBounds};
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use parking_lot::Mutex;
+use quadrille_runtime::memory::Allocation;
+
+use super::Device;
+use crate::error::{Result, ensure};
+
+#[derive(Debug)]
+struct Shared {
+    allocation: Allocation,
+    /// The device's turn to touch memory, which keeps [`Buffer::read`] and [`Buffer::write`] apart from running work.
+    turn: Arc<Mutex<()>>,
+}
+
+/// Bytes that buffers and images are placed in. They start as zeros. A clone refers to the same bytes.
+#[derive(Clone, Debug)]
+pub struct Memory(Arc<Shared>);
+
+impl Memory {
+    /// Allocates `size` bytes.
+    pub fn new(device: &Device, size: u64) -> Result<Self> {
+        Ok(Self(Arc::new(Shared { allocation: Allocation::new(size)?, turn: device.0.turn.clone() })))
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> u64 {
+        self.0.allocation.size() as u64
+    }
+
+    /// The address of the first byte, which is a multiple of 64 and never changes.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.0.allocation.as_ptr()
+    }
+
+    /// A buffer over a range of these bytes.
+    pub fn buffer(&self, range: impl RangeBounds<u64>) -> Result<Buffer> {
+        let (offset, size) = locate(range, self.size())?;
+        Ok(Buffer { memory: self.clone(), offset, size })
+    }
+}
+
+/// A range of [`Memory`], for any use: vertices, indices, uniforms, storage, indirect arguments or copies.
+///
+/// Commands take whole buffers; [`Buffer::slice`] makes a buffer of a part, and allocates nothing.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    memory: Memory,
+    offset: u64,
+    size: u64,
+}
+
+impl Buffer {
+    /// A buffer of `size` zero bytes in memory of its own.
+    pub fn new(device: &Device, size: u64) -> Result<Self> {
+        Memory::new(device, size)?.buffer(..)
+    }
+
+    /// A buffer that holds a copy of `data`, in memory of its own.
+    pub fn with_data<T: Pod>(device: &Device, data: &[T]) -> Result<Self> {
+        let buffer = Self::new(device, size_of_val(data) as u64)?;
+        buffer.write(0, data)?;
+        Ok(buffer)
+    }
+
+    /// A buffer over a range of this one's bytes.
+    pub fn slice(&self, range: impl RangeBounds<u64>) -> Result<Self> {
+        let (offset, size) = locate(range, self.size)?;
+        Ok(Self { memory: self.memory.clone(), offset: self.offset + offset, size })
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The memory that the buffer lies in.
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    /// The address of the first byte, which is also the buffer's device address.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.memory.as_ptr().wrapping_add(self.offset as usize)
+    }
+
+    /// Copies `data` to the bytes from `offset` on. Waits for work that is running on another thread.
+    pub fn write<T: Pod>(&self, offset: u64, data: &[T]) -> Result<()> {
+        let bytes: &[u8] = bytemuck::cast_slice(data);
+        let target = self.slice(offset..offset.saturating_add(bytes.len() as u64))?;
+        let _turn = self.memory.0.turn.lock();
+        // SAFETY: `target` has the size of `bytes`, and the turn keeps the device's other accesses out.
+        unsafe { target.as_ptr().copy_from(bytes.as_ptr(), bytes.len()) };
+        Ok(())
+    }
+
+    /// The contents, as many whole `T`s as fit. Waits for work that is running on another thread.
+    pub fn read<T: Pod>(&self) -> Vec<T> {
+        let mut values = vec![T::zeroed(); (self.size as usize).checked_div(size_of::<T>()).unwrap_or(0)];
+        let _turn = self.memory.0.turn.lock();
+        // SAFETY: `values` is no larger than the buffer, any bytes are a `T`, and the turn keeps writers out.
+        unsafe { self.as_ptr().copy_to(values.as_mut_ptr().cast(), size_of_val(values.as_slice())) };
+        values
+    }
+}
+
+/// The offset and size of `range`, if it lies within `whole` bytes.
+fn locate(range: impl RangeBounds<u64>, whole: u64) -> Result<(u64, u64)> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&before) => before.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&last) => last.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => whole,
+    };
+    ensure!(start <= end && end <= whole, "the range {start}..{end} does not lie within {whole} bytes");
+    Ok((start, end - start))
+}
