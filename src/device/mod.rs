@@ -1,12 +1,19 @@
 //! The public API: a device, the resources and pipelines made from it, and command lists that it runs.
 
+mod image;
 mod memory;
+mod sampler;
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+pub use image::{
+    Channel, Codec, Format, FormatClass, Image, ImageInfo, ImageLayout, ImageView, Numeric, Region, Swizzle, TexelView,
+    ViewInfo,
+};
 pub use memory::{Buffer, Memory};
+pub use sampler::{Border, Sampler, SamplerInfo};
 
 use crate::Result;
 

@@ -1,0 +1,52 @@
+//! A box of texels in memory.
+
+use crate::format::Format;
+
+/// A box of texels: one level of one plane of an image, or part of a buffer. It only computes addresses; whoever
+/// dereferences them keeps the memory alive.
+#[derive(Clone, Copy, Debug)]
+pub struct Surface {
+    /// The first sample of the first texel.
+    pub base: *mut u8,
+    /// The format of the texels; never a combined depth-stencil one.
+    pub format: &'static Format,
+    /// Width and height in blocks of the format, and the number of layers or depth slices.
+    pub extent: [u32; 3],
+    /// The samples in a texel.
+    pub samples: u32,
+    /// Bytes from one row to the next.
+    pub row_pitch: usize,
+    /// Bytes from one sample of a texel to the next.
+    pub sample_pitch: usize,
+    /// Bytes from one slice to the next.
+    pub slice_pitch: usize,
+}
+
+// SAFETY: a surface never dereferences its pointer.
+unsafe impl Send for Surface {}
+// SAFETY: as above.
+unsafe impl Sync for Surface {}
+
+impl Surface {
+    /// The address of one sample of the texel at column, row and slice.
+    pub fn texel(&self, [x, y, slice]: [u32; 3], sample: u32) -> *mut u8 {
+        self.base.wrapping_add(
+            x as usize * self.format.bytes as usize
+                + y as usize * self.row_pitch
+                + sample as usize * self.sample_pitch
+                + slice as usize * self.slice_pitch,
+        )
+    }
+
+    /// The bytes of texels in a row.
+    pub fn row_bytes(&self) -> usize {
+        self.extent[0] as usize * self.format.bytes as usize
+    }
+
+    /// The box of `extent` texels at `origin`, if it lies within this one.
+    pub fn crop(&self, origin: [u32; 3], extent: [u32; 3]) -> Option<Surface> {
+        let inside =
+            (0..3).all(|axis| extent[axis] <= self.extent[axis] && origin[axis] <= self.extent[axis] - extent[axis]);
+        inside.then(|| Surface { base: self.texel(origin, 0), extent, ..*self })
+    }
+}
