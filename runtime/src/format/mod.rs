@@ -3,12 +3,15 @@
 //! One table says where each format keeps its channels and how their bits become numbers. Image layout, Vulkan's
 //! feature flags and the generated decoders and encoders all derive from it, so a new format is one new row.
 
+mod decompress;
 mod features;
 mod table;
 
 use std::hash::{Hash, Hasher};
 
 use ash::vk;
+
+pub use decompress::{MAX_DECODED_BLOCK, decompress};
 
 /// How the bits of a channel become a number (Vulkan, "Interpretation of Numeric Format").
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -8,6 +8,7 @@ mod descriptor;
 mod layout;
 mod sampler;
 mod surface;
+mod texels;
 
 pub use descriptor::{ImageDescriptor, LevelDescriptor, Swizzle, ViewKey};
 pub use layout::{

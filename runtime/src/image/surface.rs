@@ -1,5 +1,7 @@
 //! A box of texels in memory.
 
+use std::ops::Range;
+
 use crate::format::Format;
 
 /// A box of texels: one level of one plane of an image, or part of a buffer. It only computes addresses; whoever
@@ -48,5 +50,11 @@ impl Surface {
         let inside =
             (0..3).all(|axis| extent[axis] <= self.extent[axis] && origin[axis] <= self.extent[axis] - extent[axis]);
         inside.then(|| Surface { base: self.texel(origin, 0), extent, ..*self })
+    }
+
+    /// Those of `rows` that one slice has.
+    pub fn band(&self, slice: u32, rows: Range<u32>) -> Surface {
+        let height = rows.end.min(self.extent[1]).saturating_sub(rows.start);
+        Surface { base: self.texel([0, rows.start, slice], 0), extent: [self.extent[0], height, 1], ..*self }
     }
 }

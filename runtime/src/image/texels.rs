@@ -1,0 +1,71 @@
+//! Moving texels without interpreting them: copies, fills and block decoding.
+//!
+//! Each function works on one thread; callers cut large surfaces into [bands](Surface::band).
+
+use super::Surface;
+use crate::format::{MAX_DECODED_BLOCK, decompress};
+
+/// A multiple of every texel size and of the widest store.
+const FILL_PATTERN: usize = 192;
+
+impl Surface {
+    /// Every row of every sample of every slice, as the first texel's position and the sample.
+    fn rows(&self) -> impl Iterator<Item = ([u32; 3], u32)> + use<> {
+        let ([_, height, slices], samples) = (self.extent, self.samples);
+        (0..slices)
+            .flat_map(move |z| (0..samples).flat_map(move |sample| (0..height).map(move |y| ([0, y, z], sample))))
+    }
+
+    /// Copies the texels of `source`, which has at least this extent and number of samples, and texels of this size.
+    ///
+    /// # Safety
+    /// Both surfaces must be live memory that no reference points into, except that `source` may be borrowed.
+    pub unsafe fn copy_from(&self, source: &Surface) {
+        for (start, sample) in self.rows() {
+            // SAFETY: both rows lie in their surfaces, and `copy_from` allows them to overlap.
+            unsafe { self.texel(start, sample).copy_from(source.texel(start, sample), self.row_bytes()) };
+        }
+    }
+
+    /// Sets every sample to the texel that `words` begin with.
+    ///
+    /// # Safety
+    /// The surface must be live memory that no reference points into.
+    pub unsafe fn fill(&self, words: [u32; 4]) {
+        let texel = &bytemuck::bytes_of(&words)[..self.format.bytes as usize];
+        let mut pattern = [0; FILL_PATTERN];
+        pattern.chunks_exact_mut(texel.len()).for_each(|place| place.copy_from_slice(texel));
+        let (whole, rest) = (self.row_bytes() / FILL_PATTERN, self.row_bytes() % FILL_PATTERN);
+        for (start, sample) in self.rows() {
+            let row = self.texel(start, sample).cast::<[u8; FILL_PATTERN]>();
+            // SAFETY: the patterns and the rest add up to the row.
+            unsafe {
+                (0..whole).for_each(|index| row.add(index).write(pattern));
+                row.add(whole).cast::<u8>().copy_from_nonoverlapping(pattern.as_ptr(), rest);
+            }
+        }
+    }
+
+    /// Fills this surface with the decoded texels of `blocks`, which covers it.
+    ///
+    /// # Safety
+    /// Both surfaces must be live memory that no reference points into, and this one must have the decoded format.
+    pub unsafe fn decode_from(&self, blocks: &Surface) {
+        let [block_width, block_height] = blocks.format.block;
+        let pitch = (block_width * self.format.bytes) as usize;
+        let (mut block, mut texels) = ([0; 16], [0; MAX_DECODED_BLOCK]);
+        for ([_, row, z], _) in blocks.rows() {
+            for column in 0..blocks.extent[0] {
+                // SAFETY: the block lies in its surface, and none is larger than 16 bytes.
+                unsafe { blocks.texel([column, row, z], 0).copy_to(block.as_mut_ptr(), blocks.format.bytes as usize) };
+                decompress(blocks.format, &block, &mut texels);
+                let (x, top) = (column * block_width, row * block_height);
+                let bytes = (block_width.min(self.extent[0] - x) * self.format.bytes) as usize;
+                for (y, line) in (top..self.extent[1].min(top + block_height)).zip(texels.chunks(pitch)) {
+                    // SAFETY: the line is cut to the surface's right and bottom edges.
+                    unsafe { self.texel([x, y, z], 0).copy_from_nonoverlapping(line.as_ptr(), bytes) };
+                }
+            }
+        }
+    }
+}
