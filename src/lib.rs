@@ -4,6 +4,10 @@ pub use ash::vk;
 
 mod device;
 mod error;
+#[doc(hidden)]
+pub mod ir;
+#[doc(hidden)]
+pub mod spirv;
 
 pub use device::*;
 pub use error::{Error, Result};

@@ -1,0 +1,177 @@
+//! Spreads numbered tasks (tiles, geometry chunks, workgroups) over a private rayon pool and the calling thread.
+//!
+//! The caller starts on the tasks at once and invites the pool's threads to join. Whoever is free takes the next
+//! number, so uneven tasks balance out, and the caller never waits for a thread that is still waking up.
+
+use std::any::Any;
+use std::num::NonZero;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, RwLock};
+
+use crate::abi::{READABLE_SLACK, SCRATCH_ALIGNMENT};
+use crate::float_mode::StandardFloatMode;
+
+/// How long the caller spins for the last tasks before it sleeps: about what waking it again would cost, twice over.
+const SPIN: Duration = Duration::from_micros(200);
+
+/// The threads of one device.
+pub struct Scheduler {
+    /// All threads but the caller's; `None` if there are none.
+    pool: Option<rayon::ThreadPool>,
+    handles: Vec<JoinHandle<()>>,
+    workers: Box<[Mutex<Worker>]>,
+}
+
+/// What a task may use of the thread that runs it.
+#[repr(align(64))]
+pub struct Worker {
+    index: usize,
+    scratch: Vec<Line>,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Line([u8; SCRATCH_ALIGNMENT]);
+
+impl Worker {
+    /// A number below [`Scheduler::threads`] that no other running task has.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// Scratch memory for a [kernel](crate::abi::KernelFn) that needs `bytes` of it. It lasts until the next call.
+    pub fn scratch(&mut self, bytes: usize) -> *mut u8 {
+        let lines = (bytes + READABLE_SLACK).div_ceil(SCRATCH_ALIGNMENT);
+        if self.scratch.len() < lines {
+            self.scratch = vec![Line([0; SCRATCH_ALIGNMENT]); lines];
+        }
+        self.scratch.as_mut_ptr().cast()
+    }
+}
+
+/// A standing invitation to help with some tasks.
+struct Invitation {
+    /// What a helper runs, given its worker's index, while it holds a read lock; `None` once the caller has left.
+    work: RwLock<Option<&'static (dyn Fn(usize) + Sync)>>,
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
+}
+
+/// Withdraws an invitation and waits for the helpers that took it, even when the caller unwinds.
+struct Withdraw<'a>(&'a Invitation);
+
+impl Drop for Withdraw<'_> {
+    fn drop(&mut self) {
+        let start = Instant::now();
+        while self.0.work.is_locked() && start.elapsed() < SPIN {
+            std::hint::spin_loop();
+        }
+        *self.0.work.write() = None;
+    }
+}
+
+impl Scheduler {
+    /// A scheduler that runs tasks on `threads` threads, the caller's among them.
+    pub fn new(threads: NonZero<usize>) -> Result<Self, rayon::ThreadPoolBuildError> {
+        let mut handles = Vec::new();
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.get() - 1).spawn_handler(|worker| {
+            handles.push(thread::Builder::new().name(format!("quadrille-{}", worker.index())).spawn(|| worker.run())?);
+            Ok(())
+        });
+        let pool = (threads.get() > 1).then(|| builder.build()).transpose()?;
+        let workers = (0..threads.get()).map(|index| Mutex::new(Worker { index, scratch: Vec::new() })).collect();
+        Ok(Self { pool, handles, workers })
+    }
+
+    /// How many threads run tasks.
+    pub fn threads(&self) -> usize {
+        self.workers.len()
+    }
+
+    /// Runs `work` on the calling thread alone, for jobs too small to be worth waking another.
+    pub fn serial<R>(&self, work: impl FnOnce(&mut Worker) -> R) -> R {
+        self.with_worker(0, work)
+    }
+
+    /// Runs `task` for each number below `count`, starting them in order, and returns when all are done. One task runs
+    /// on the calling thread, without waking the pool. A task must not call the scheduler.
+    pub fn for_each(&self, count: usize, task: impl Fn(usize, &mut Worker) + Sync) {
+        let next = AtomicUsize::new(0);
+        self.share(count.min(self.threads()), &|index| {
+            let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            self.with_worker(index, |worker| numbers.take_while(|&i| i < count).for_each(|i| task(i, worker)));
+        });
+    }
+
+    fn with_worker<R>(&self, index: usize, work: impl FnOnce(&mut Worker) -> R) -> R {
+        let _mode = StandardFloatMode::enter();
+        work(&mut self.workers[index].lock())
+    }
+
+    /// Runs `work(0)` here, and `work(1)` to `work(threads - 1)` on those of the pool's threads that come in time.
+    fn share(&self, threads: usize, work: &(dyn Fn(usize) + Sync)) {
+        let Some(pool) = self.pool.as_ref().filter(|_| threads > 1) else { return work(0) };
+        // SAFETY: the reference is used only under the read lock, and `Withdraw` takes it back under the write lock
+        // before this function returns or unwinds.
+        let lent = unsafe { std::mem::transmute::<&(dyn Fn(usize) + Sync), &'static (dyn Fn(usize) + Sync)>(work) };
+        let invitation = Arc::new(Invitation { work: RwLock::new(Some(lent)), panic: Mutex::new(None) });
+        let withdraw = Withdraw(&invitation);
+        for index in 1..threads {
+            let invitation = invitation.clone();
+            pool.spawn(move || {
+                if let Some(work) = *invitation.work.read()
+                    && let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| work(index)))
+                {
+                    *invitation.panic.lock() = Some(panic);
+                }
+            });
+        }
+        work(0);
+        drop(withdraw);
+        if let Some(panic) = invitation.panic.lock().take() {
+            panic::resume_unwind(panic);
+        }
+    }
+}
+
+impl Drop for Scheduler {
+    /// Waits for the threads to end, since the code that they run may be unloaded next.
+    fn drop(&mut self) {
+        self.pool = None;
+        for handle in self.handles.drain(..) {
+            // A thread of the pool catches its tasks' panics, so there is none to pass on.
+            let _ = handle.join();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scheduler(threads: usize) -> Scheduler {
+        Scheduler::new(NonZero::new(threads).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn every_task_runs_once() {
+        for (threads, count) in [(1, 5), (2, 0), (2, 1), (2, 1000), (7, 3), (7, 1000)] {
+            let runs: Vec<AtomicUsize> = (0..count).map(|_| AtomicUsize::new(0)).collect();
+            scheduler(threads).for_each(count, |i, _| _ = runs[i].fetch_add(1, Ordering::Relaxed));
+            assert!(runs.iter().all(|runs| runs.load(Ordering::Relaxed) == 1), "{count} tasks on {threads} threads");
+        }
+    }
+
+    #[test]
+    fn a_panic_in_any_task_reaches_the_caller() {
+        let scheduler = scheduler(3);
+        for failing in 0..20 {
+            let run = || scheduler.for_each(20, |i, _| assert_ne!(i, failing));
+            assert!(panic::catch_unwind(AssertUnwindSafe(run)).is_err());
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! The lane IR: what shaders and routines are written in, and what the passes work on.
+//!
+//! A [`Function`] describes one lane, in scalar SSA, and a batch of lanes runs it together. Control flow is a tree of
+//! constructs that lanes leave by exits to enclosing labels, so there are no masks here, and every value that leaves a
+//! loop is a result of that loop. Functions are made with a [`Builder`], which simplifies as it goes, and a pass is a
+//! [copy](Copier) through a new builder. Widening ends the lane form: it gives the [`wide`] form, for the back ends.
+
+#![forbid(unsafe_code)]
+
+mod build;
+mod eval;
+mod function;
+mod inst;
+mod op;
+mod text;
+mod types;
+pub mod wide;
+
+pub use build::*;
+pub use function::*;
+pub use inst::*;
+pub use op::Op;
+pub use types::{Constant, Scalar, Type};
