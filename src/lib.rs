@@ -7,6 +7,8 @@ mod error;
 #[doc(hidden)]
 pub mod ir;
 #[doc(hidden)]
+pub mod routines;
+#[doc(hidden)]
 pub mod spirv;
 
 pub use device::*;

@@ -1,0 +1,34 @@
+//! The sRGB curve between 8-bit codes and linear light (Khronos Data Format Specification, "sRGB transfer functions").
+//!
+//! Both directions are minimax polynomials: a vector of them costs less than one gather from a table.
+
+use crate::ir::F32;
+
+/// Codes for each unit of light on the straight part of the curve, near black.
+const SLOPE: f32 = 12.92 * 255.0;
+
+/// The light of a code from 0 to 255, to within 0.0001 and within 0.1%. Black and white are exact.
+pub fn to_linear(code: F32<'_>) -> F32<'_> {
+    /// The last code on the straight part.
+    const KNEE: f32 = 10.0;
+    /// How far the curve lies above the straight line, over the square of `rise`, as a polynomial in `rise`.
+    const EXCESS: [f32; 5] = [0.532_814_8, 0.646_786_9, -0.480_686_37, 0.316_553_33, -0.092_867_95];
+    let rise = code.mul_add(1.0 / (255.0 - KNEE), -KNEE / (255.0 - KNEE)).max(0.0);
+    (rise * rise).mul_add(polynomial(rise, &EXCESS), code * (1.0 / SLOPE))
+}
+
+/// The unrounded code of some light, to within 0.01. It saturates, and takes a NaN for black.
+pub fn from_linear(light: F32<'_>) -> F32<'_> {
+    /// The most light on the straight part.
+    const KNEE: f32 = 0.003_130_8;
+    /// The curved part, as a polynomial in the fourth root of the light.
+    const CURVE: [f32; 5] = [-16.475_868, 50.014_183, 286.284_76, -85.553_65, 20.739_323];
+    let light = light.clamp(0.0, 1.0);
+    light.le(KNEE).select(light * SLOPE, polynomial(light.sqrt().sqrt(), &CURVE))
+}
+
+/// Horner's rule, with the constant term first.
+fn polynomial<'b>(x: F32<'b>, coefficients: &[f32; 5]) -> F32<'b> {
+    let [lower @ .., highest] = *coefficients;
+    lower.iter().rev().fold(x.builder().splat(highest), |sum, &coefficient| sum.mul_add(x, coefficient))
+}
