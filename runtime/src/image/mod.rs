@@ -15,5 +15,7 @@ pub use layout::{
     ALIGNMENT, ImageInfo, Layout, LayoutError, Level, MAX_BYTES, MAX_EXTENT, MAX_EXTENT_3D, MAX_LAYERS, MAX_LEVELS,
     MAX_TEXEL_BUFFER_ELEMENTS, Plane,
 };
-pub use sampler::{Border, Filter, MAX_ANISOTROPY, MAX_LOD_BIAS, Reduction, SamplerDescriptor, SamplerKey, Wrap};
+pub use sampler::{
+    Border, Filter, MAX_ANISOTROPY, MAX_LOD_BIAS, Reduction, SUBTEXEL_BITS, SamplerDescriptor, SamplerKey, Wrap,
+};
 pub use surface::Surface;

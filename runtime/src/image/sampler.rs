@@ -2,6 +2,8 @@
 
 use ash::vk;
 
+/// The bits after the point in a filter's weights, within a level and between levels.
+pub const SUBTEXEL_BITS: u32 = 8;
 /// The greatest degree of anisotropy.
 pub const MAX_ANISOTROPY: f32 = 16.0;
 /// The greatest magnitude of the level-of-detail bias.

@@ -135,8 +135,9 @@ impl TexelView {
         let alignment = 1 << format.bytes.trailing_zeros().min(2);
         let base = buffer.as_ptr();
         ensure!(base.addr().is_multiple_of(alignment), "texels of {format:?} must start at a multiple of {alignment}");
-        let texels =
-            Surface { base, format, extent: [width, 1, 1], samples: 1, row_pitch: 0, sample_pitch: 0, slice_pitch: 0 };
+        let pitch = width as usize * format.bytes as usize;
+        let (row_pitch, sample_pitch, slice_pitch) = (pitch, pitch, pitch);
+        let texels = Surface { base, format, extent: [width, 1, 1], samples: 1, row_pitch, sample_pitch, slice_pitch };
         // Kernels rely on every image having a texel.
         let descriptor = if width == 0 {
             ImageDescriptor::null().clone()

@@ -1,0 +1,153 @@
+//! From encoded texels to one filtered value (Vulkan, "Texel Input Operations" and "Texel Filtering").
+
+use ash::vk;
+use quadrille_runtime::format::Numeric;
+use quadrille_runtime::image::{Reduction, SUBTEXEL_BITS};
+use smallvec::{SmallVec, smallvec};
+
+use super::axis::{ONE, float};
+use super::footprint::{Footprint, Raw};
+use super::view::{Sampler, View};
+use crate::ir::{Bool, F32, U32};
+use crate::routines::format::{self, Texel, missing_channel};
+
+/// Red, green, blue and alpha.
+pub(super) type Color<'b> = [F32<'b>; 4];
+
+/// The low byte of each 16-bit half.
+const LOW_BYTES: u32 = 0x00ff_00ff;
+/// For [`U32::pick_bytes`]: byte 0 as the low byte of both halves, or as the high byte of both.
+const TO_LOW_BYTES: u32 = 0x8000_8000;
+const TO_HIGH_BYTES: u32 = 0x0080_0080;
+
+/// All that decides what a texel is worth.
+#[derive(Clone, Copy)]
+pub(super) struct Reader<'b> {
+    pub view: View<'b>,
+    pub sampler: Sampler<'b>,
+    /// What depths are compared with, if they are.
+    pub reference: Option<F32<'b>>,
+}
+
+impl<'b> Reader<'b> {
+    /// Decodes a texel, puts the border in its place if need be, and compares it. The result is not yet swizzled.
+    pub fn read(self, raw: &Raw<'b>) -> Texel<'b> {
+        let format = self.view.format;
+        let mut texel = format::decode(format, &raw.words);
+        for channel in (0..4).filter(|&channel| format.channels[channel].is_some()) {
+            texel[channel] = raw.border.select(self.sampler.border(format, channel), texel[channel]);
+        }
+        if let Some(reference) = self.reference {
+            texel[0] = self.passes(reference, texel[0].bitcast()).select::<f32>(1.0, 0.0).to_bits();
+        }
+        texel
+    }
+
+    /// Vulkan, "Depth Compare Operation".
+    fn passes(self, reference: F32<'b>, depth: F32<'b>) -> Bool<'b> {
+        let range = self.view.format.numeric.normalised_range();
+        let reference = range.map_or(reference, |[low, high]| reference.clamp(low, high));
+        match self.sampler.key.compare {
+            vk::CompareOp::LESS => reference.lt(depth),
+            vk::CompareOp::LESS_OR_EQUAL => reference.le(depth),
+            vk::CompareOp::GREATER => reference.gt(depth),
+            vk::CompareOp::GREATER_OR_EQUAL => reference.ge(depth),
+            vk::CompareOp::EQUAL => reference.eq(depth),
+            vk::CompareOp::NOT_EQUAL => reference.ne(depth),
+            other => depth.builder().splat(other == vk::CompareOp::ALWAYS),
+        }
+    }
+
+    /// Whether texels are blended as they are stored, two channels to a register.
+    fn blends_bytes(self) -> bool {
+        let (format, key) = (self.view.format, self.sampler.key);
+        format.numeric == Numeric::Unorm
+            && format.channels.iter().flatten().all(|channel| channel.bits == 8)
+            && key.reduction == Reduction::Average
+            && self.reference.is_none()
+    }
+
+    /// Whether a texel without weight leaves the result alone whatever its bits, as an infinity or a NaN would not.
+    pub fn ignores_weightless(self) -> bool {
+        self.reference.is_some() || !matches!(self.view.format.numeric, Numeric::Sfloat | Numeric::Ufloat)
+    }
+
+    /// Blends a footprint.
+    pub fn filter(self, footprint: &Footprint<'b>) -> Color<'b> {
+        let Footprint { texels, fractions } = footprint;
+        let has_border = texels.iter().any(|texel| texel.border.as_constant() != Some(false));
+        if self.blends_bytes() && !has_border {
+            let mut slices = texels.chunks(4).map(|slice| self.blend_bytes(slice, fractions));
+            let near = slices.next().expect("a footprint has texels");
+            return slices.next().map_or(near, |far| self.mix(near, far, fractions[2]));
+        }
+        let mut weights: SmallVec<[F32; 8]> = smallvec![fractions[0].builder().splat(1.0)];
+        for &fraction in fractions {
+            let seconds: SmallVec<[F32; 4]> = weights.iter().map(|&whole| whole * weight(fraction)).collect();
+            weights.iter_mut().zip(&seconds).for_each(|(whole, &second)| *whole -= second);
+            weights.extend(seconds);
+        }
+        let colors: SmallVec<[_; 8]> = texels.iter().map(|texel| self.read(texel).map(U32::bitcast)).collect();
+        self.each_channel(|channel| {
+            let (first, rest) = (colors[0][channel], colors.iter().zip(&weights).skip(1));
+            match self.sampler.key.reduction {
+                Reduction::Average => {
+                    rest.fold(first * weights[0], |sum, (color, &weight)| color[channel].mul_add(weight, sum))
+                }
+                // The first texel always has some weight.
+                _ => rest
+                    .fold(first, |best, (color, weight)| weight.gt(0.0).select(self.pick(best, color[channel]), best)),
+            }
+        })
+    }
+
+    /// Blends two slices or levels, of which the second has the weight `fraction`.
+    pub fn mix(self, first: Color<'b>, second: Color<'b>, fraction: U32<'b>) -> Color<'b> {
+        let weight = weight(fraction);
+        self.each_channel(|channel| match self.sampler.key.reduction {
+            Reduction::Average => second[channel].mul_add(weight, first[channel] * (1.0 - weight)),
+            _ => self.pick(first[channel], second[channel]),
+        })
+    }
+
+    /// The lesser or the greater, as the reduction says.
+    pub fn pick(self, first: F32<'b>, second: F32<'b>) -> F32<'b> {
+        if self.sampler.key.reduction == Reduction::Min { first.min(second) } else { first.max(second) }
+    }
+
+    /// Computes the channels that the format has, and fills in the others.
+    pub fn each_channel(self, compute: impl Fn(usize) -> F32<'b>) -> Color<'b> {
+        let (format, b) = (self.view.format, self.view.descriptor.builder());
+        std::array::from_fn(|channel| match format.channels[channel] {
+            Some(_) => compute(channel),
+            None => b.splat(f32::from_bits(missing_channel(format, channel))),
+        })
+    }
+
+    /// Blends one row or two of 8-bit texels in 8.8 fixed point. Equal texels give exactly their decoded value.
+    fn blend_bytes(self, texels: &[Raw<'b>], fractions: &[U32<'b>]) -> Color<'b> {
+        const { assert!(SUBTEXEL_BITS == 8, "a byte times a weight must fill 16 bits") };
+        let right = fractions[0].pick_bytes(TO_LOW_BYTES);
+        let left = (ONE << 16 | ONE) - right;
+        let blend = |unpack: fn(U32<'b>) -> U32<'b>| {
+            let row =
+                |pair: &[Raw<'b>]| unpack(pair[0].words[0]).mul16(left).add16(unpack(pair[1].words[0]).mul16(right));
+            let top = row(texels);
+            fractions.get(1).map_or(top, |fraction| {
+                let down = fraction.pick_bytes(TO_HIGH_BYTES);
+                top.sub16(top.mul_high16(down)).add16(row(&texels[2..]).mul_high16(down))
+            })
+        };
+        let halves = [blend(|word| word & LOW_BYTES), blend(|word| word.shr16(8))];
+        self.each_channel(|channel| {
+            let byte = self.view.format.channels[channel].map_or(0, |channel| channel.shift / 8);
+            let value = (halves[byte as usize % 2] >> (byte / 2 * 16)) & 0xffff;
+            float(value) * (1.0 / (255 * ONE) as f32)
+        })
+    }
+}
+
+/// A fixed-point weight as a float.
+fn weight(fraction: U32<'_>) -> F32<'_> {
+    float(fraction) * (1.0 / ONE as f32)
+}

@@ -1,0 +1,210 @@
+//! Sampling, gathering and the level-of-detail query: the stages put together.
+
+use quadrille_runtime::image::{Filter, Reduction, SamplerKey, Wrap};
+
+use super::axis::{Axis, ONE, Span, float};
+use super::cube::{FACES, Face};
+use super::filter::{Color, Reader};
+use super::footprint::{Footprint, Raw};
+use super::lod::{Depth, Gradients, Line, Lod, implicit_gradients};
+use super::view::{Level, Sampler, View};
+use super::{Request, Vector};
+use crate::ir::{F32, U32, Value};
+use crate::routines::format::{self, Texel};
+
+/// A point of an image that an instruction samples.
+pub(super) struct Sampling<'b, 'a> {
+    request: &'a Request<'b, 'a>,
+    reader: Reader<'b>,
+    /// The position within a layer or a face.
+    point: Vector<F32<'b>>,
+    gradients: Gradients<'b>,
+    face: Option<Face<'b>>,
+    /// The slice of the layer, or of its first face.
+    slice: U32<'b>,
+}
+
+/// The sampler's state without what does not apply to this instruction and view.
+fn effective(request: &Request, view: View, mut key: SamplerKey) -> SamplerKey {
+    if view.format.numeric.is_integer() {
+        (key.mag, key.min, key.mip) = (Filter::Nearest, Filter::Nearest, key.mip.and(Some(Filter::Nearest)));
+    }
+    if request.is_cube() {
+        (key.wrap, key.unnormalised) = ([Wrap::ClampToEdge; 3], false);
+    }
+    key.mip = key.mip.filter(|_| view.key.mipmapped);
+    key.anisotropic &= request.axes() == 2 && !request.is_cube() && !view.format.numeric.is_integer();
+    key
+}
+
+impl<'b, 'a> Sampling<'b, 'a> {
+    pub fn new(request: &'a Request<'b, 'a>, view: View<'b>, sampler: Sampler<'b>) -> Self {
+        let (b, operands) = (request.b, &request.operands);
+        let count = request.axes() + usize::from(request.is_cube());
+        let vector =
+            |operand, first| (first..first + count).map(|i| request.or_zero(operand, i)).collect::<Vector<F32>>();
+        let mut point = vector(operands.coordinates, 0);
+        let mut gradients = match operands.gradients.len() {
+            0 => implicit_gradients(&point),
+            both => [vector(operands.gradients, 0), vector(operands.gradients, both / 2)],
+        };
+        let face = request.is_cube().then(|| project(&mut point, &mut gradients));
+
+        let layer = request.get::<f32>(operands.coordinates, count).filter(|_| request.instruction.arrayed);
+        let slice = layer.map_or(b.splat(0), |layer| {
+            let step = if face.is_some() { FACES } else { 1 };
+            let last = (view.first_level().extent[2] / step).max(1) - 1;
+            layer.clamp(0.0, float(last)).to_nearest_i32().unsigned() * step
+        });
+        let sampler = Sampler { key: effective(request, view, sampler.key), ..sampler };
+        let reader = Reader { view, sampler, reference: request.get(operands.reference, 0) };
+        Self { request, reader, point, gradients, face, slice }
+    }
+
+    /// The filtered texel, or the filtered comparison in its first component.
+    pub fn sample(&self) -> Texel<'b> {
+        let (lod, depth) = self.lod();
+        let color = match &lod.line {
+            Some(line) => self.along(line, depth),
+            None => self.at(&self.point, depth),
+        };
+        self.swizzle(color.map(F32::to_bits))
+    }
+
+    /// Vulkan, "Texel Gathering".
+    pub fn gather(&self, component: usize) -> Texel<'b> {
+        let (level, offsets) = (self.reader.view.first_level(), self.request.operands.offsets);
+        let component = if self.reader.reference.is_some() { 0 } else { component % 4 };
+        let texels = |offsets| self.footprint(&level, &self.point, offsets, Axis::exact).texels;
+        let read = |raw: &Raw<'b>| self.swizzle(self.reader.read(raw))[component];
+        match offsets.len() {
+            8 => std::array::from_fn(|index| read(&texels(&offsets[2 * index..][..2])[0])),
+            _ => {
+                let texels = texels(offsets);
+                [2, 3, 1, 0].map(|corner| read(&texels[corner % texels.len()]))
+            }
+        }
+    }
+
+    /// The level that would be read, and the level of detail before its bounds.
+    pub fn query_lod(&self) -> [F32<'b>; 2] {
+        let (lod, depth) = self.lod();
+        let level = match self.reader.sampler.key.mip {
+            None => self.request.b.splat(0.0),
+            Some(Filter::Nearest) => float(depth.nearest()),
+            Some(Filter::Linear) => float(depth.fixed) / ONE as f32,
+        };
+        [level, lod.value]
+    }
+
+    fn lod(&self) -> (Lod<'b>, Depth<'b>) {
+        let Reader { view, sampler, .. } = self.reader;
+        let lod = Lod::new(self.request, view, sampler, &self.gradients);
+        let depth = lod.bounded(self.request, view, sampler);
+        (lod, depth)
+    }
+
+    fn swizzle(&self, texel: Texel<'b>) -> Texel<'b> {
+        if self.reader.reference.is_some() { texel } else { self.reader.view.swizzle(texel) }
+    }
+
+    /// Combines evenly spaced samples (Vulkan, "Texel Anisotropic Filtering").
+    fn along(&self, line: &Line<'b>, depth: Depth<'b>) -> Color<'b> {
+        let (b, reader, share) = (self.request.b, self.reader, 1.0 / line.count);
+        let averages = reader.sampler.key.reduction == Reduction::Average;
+        let total = b.iterate((b.splat(0.0), [b.splat(0.0); 4]), |(taken, total): (F32, Color), exit| {
+            let position = (taken + 0.5).mul_add(share, -0.5);
+            let point = self.point.iter().zip(&line.length).map(|(&centre, length)| length.mul_add(position, centre));
+            let color = self.at(&point.collect::<Vector<_>>(), depth);
+            let total = reader.each_channel(|channel| match averages {
+                true => total[channel] + color[channel],
+                false => taken.eq(0.0).select(color[channel], reader.pick(total[channel], color[channel])),
+            });
+            exit.take_if(!(taken + 1.0).lt(line.count), total);
+            (taken + 1.0, total)
+        });
+        reader.each_channel(|channel| if averages { total[channel] / line.count } else { total[channel] })
+    }
+
+    /// Filters within and between levels.
+    fn at(&self, point: &[F32<'b>], depth: Depth<'b>) -> Color<'b> {
+        let (b, reader) = (self.request.b, self.reader);
+        let SamplerKey { mag, min, mip, .. } = reader.sampler.key;
+        let minify = || match mip {
+            None => self.in_level(point, b.splat(0), min),
+            Some(Filter::Nearest) => self.in_level(point, depth.nearest(), min),
+            Some(Filter::Linear) => {
+                let (level, fraction) = depth.linear();
+                let larger = self.in_level(point, level, min);
+                b.choose(
+                    fraction.ne(0),
+                    || reader.mix(larger, self.in_level(point, level + 1, min), fraction),
+                    || larger,
+                )
+            }
+        };
+        if mag == min { minify() } else { b.choose(depth.minified, minify, || self.in_level(point, b.splat(0), mag)) }
+    }
+
+    fn in_level(&self, point: &[F32<'b>], index: U32<'b>, filter: Filter) -> Color<'b> {
+        let (b, view, offsets) = (self.request.b, self.reader.view, self.request.operands.offsets);
+        let level = view.level(index);
+        if filter == Filter::Linear {
+            return self.reader.filter(&self.footprint(&level, point, offsets, Axis::linear));
+        }
+        let (mut position, mut border) = ([b.splat(0), b.splat(0), self.slice_in(&level)], b.splat(false));
+        for (index, axis) in position.iter_mut().zip(self.axes(&level, point, offsets)) {
+            let tap = axis.nearest();
+            (*index, border) = (tap.index, border | tap.border);
+        }
+        let words = format::load(b, view.format, view.texel(level.row(position[1], position[2]), position[0]));
+        self.reader.read(&Raw { words, border }).map(U32::bitcast)
+    }
+
+    fn footprint(
+        &self,
+        level: &Level<'b>,
+        point: &[F32<'b>],
+        offsets: &[Value],
+        span: fn(Axis<'b>) -> Span<'b>,
+    ) -> Footprint<'b> {
+        let (view, axes) = (self.reader.view, self.axes(level, point, offsets));
+        if let Some(face) = self.face {
+            return Footprint::load_seamless(view, level, [axes[0], axes[1]], face, self.slice);
+        }
+        let spans: Vector<_> = axes.into_iter().map(span).collect();
+        Footprint::load(view, level, &spans, self.slice_in(level), self.reader.ignores_weightless())
+    }
+
+    /// The slice of the layer and face; zero for a 3D image.
+    fn slice_in(&self, level: &Level<'b>) -> U32<'b> {
+        self.face.map_or(self.slice, |face| self.slice + face.index()).min(level.extent[2] - 1)
+    }
+
+    fn axes(&self, level: &Level<'b>, point: &[F32<'b>], offsets: &[Value]) -> Vector<Axis<'b>> {
+        let key = self.reader.sampler.key;
+        let axis = |(index, &coordinate)| Axis {
+            coordinate,
+            normalised: !key.unnormalised,
+            size: level.extent[index],
+            offset: self.request.get(offsets, index).filter(|offset| offset.as_constant() != Some(0)),
+            wrap: key.wrap[index],
+        };
+        point.iter().enumerate().map(axis).collect()
+    }
+}
+
+/// Turns a direction and its gradients into a position on a face and its gradients.
+fn project<'b>(point: &mut Vector<F32<'b>>, gradients: &mut Gradients<'b>) -> Face<'b> {
+    let array = |vector: &[F32<'b>]| [vector[0], vector[1], vector[2]];
+    let face = Face::of(array(point));
+    let [right, down, out] = face.to_face(array(point));
+    let inverse = 1.0 / out;
+    let on_face = [right * inverse, down * inverse];
+    for gradient in gradients {
+        let change = face.to_face(array(gradient));
+        *gradient = (0..2).map(|axis| (-on_face[axis]).mul_add(change[2], change[axis]) * (0.5 * inverse)).collect();
+    }
+    *point = on_face.iter().map(|position| position.mul_add(0.5, 0.5)).collect();
+    face
+}
