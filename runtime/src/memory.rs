@@ -1,6 +1,6 @@
 //! The allocations behind every buffer and image.
 //!
-//! An [`Allocation`] starts as zeros, never moves, and is followed by [`PADDING`] readable bytes, so that a kernel may
+//! An [`Allocation`] starts as zeros, never moves, and is followed by [`READABLE_SLACK`] bytes, so that a kernel may
 //! load a whole vector register at any address inside it. It hands out raw pointers only: kernels, workers and a Vulkan
 //! application's mapping all reach the same bytes.
 
@@ -9,11 +9,10 @@ use std::ptr::NonNull;
 
 use memmap2::{MmapOptions, MmapRaw};
 
+use crate::abi::READABLE_SLACK;
+
 /// The alignment of an allocation's first byte: a cache line, and the widest vector register.
 pub const ALIGNMENT: usize = 64;
-
-/// How many bytes past the end of an allocation can be read.
-pub const PADDING: usize = 64;
 
 /// From this size on memory comes from the kernel, which zeroes a page only when it is first touched.
 const MAPPED_FROM: usize = 128 << 10;
@@ -52,7 +51,7 @@ impl Allocation {
     /// Allocates `size` bytes of zeros.
     pub fn new(size: u64) -> Result<Self, OutOfMemory> {
         let allocate = |size: usize| {
-            let padded = size.checked_add(PADDING)?;
+            let padded = size.checked_add(READABLE_SLACK)?;
             let (base, source) = if padded < MAPPED_FROM { from_heap(padded)? } else { from_kernel(padded)? };
             Some(Self { base, size, source })
         };
@@ -77,6 +76,14 @@ impl Drop for Allocation {
             unsafe { alloc::dealloc(self.base.as_ptr(), layout) }
         }
     }
+}
+
+/// A table of `count` items whose size a caller chooses, so that running out of memory is an error and not an abort.
+pub fn filled_slice<T>(count: usize, item: impl FnMut(usize) -> T) -> Result<Box<[T]>, OutOfMemory> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(count).map_err(|_| OutOfMemory { size: count.saturating_mul(size_of::<T>()) as u64 })?;
+    items.extend((0..count).map(item));
+    Ok(items.into_boxed_slice())
 }
 
 fn from_heap(size: usize) -> Option<(NonNull<u8>, Source)> {
@@ -106,12 +113,12 @@ mod tests {
 
     #[test]
     fn every_kind_of_allocation_is_aligned_zeroed_and_padded() {
-        for size in [0, 1, MAPPED_FROM - PADDING - 1, MAPPED_FROM, HUGE_PAGE - PADDING, HUGE_PAGE + 5] {
+        for size in [0, 1, MAPPED_FROM - READABLE_SLACK - 1, MAPPED_FROM, HUGE_PAGE - READABLE_SLACK, HUGE_PAGE + 5] {
             let allocation = Allocation::new(size as u64).unwrap();
             assert_eq!(allocation.size(), size);
             assert_eq!(allocation.as_ptr().addr() % ALIGNMENT, 0);
             // SAFETY: the bytes and their padding are readable, and nothing writes them.
-            let bytes = unsafe { std::slice::from_raw_parts(allocation.as_ptr(), size + PADDING) };
+            let bytes = unsafe { std::slice::from_raw_parts(allocation.as_ptr(), size + READABLE_SLACK) };
             assert!(bytes.iter().all(|&byte| byte == 0));
         }
     }

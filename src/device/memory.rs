@@ -88,6 +88,11 @@ impl Buffer {
         self.memory.as_ptr().wrapping_add(self.offset as usize)
     }
 
+    /// The bytes from the buffer's start to the end of its memory, which a dynamic offset may bring into view.
+    pub(super) fn reach(&self) -> u64 {
+        self.memory.size() - self.offset
+    }
+
     /// Copies `data` to the bytes from `offset` on. Waits for work that is running on another thread.
     pub fn write<T: Pod>(&self, offset: u64, data: &[T]) -> Result<()> {
         let bytes: &[u8] = bytemuck::cast_slice(data);

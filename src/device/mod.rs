@@ -1,35 +1,67 @@
 //! The public API: a device, the resources and pipelines made from it, and command lists that it runs.
 
+mod bind_group;
 mod image;
 mod memory;
+mod options;
+mod query;
 mod sampler;
 
+use std::fmt;
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
+use quadrille_runtime::scheduler::Scheduler;
 
+pub use bind_group::{BindGroup, BindGroupLayout, BindingLayout, Resource};
 pub use image::{
     Channel, Codec, Format, FormatClass, Image, ImageInfo, ImageLayout, ImageView, Numeric, Region, Swizzle, TexelView,
     ViewInfo,
 };
 pub use memory::{Buffer, Memory};
+pub use options::Options;
+pub use query::{Event, QueryKind, QueryPool};
 pub use sampler::{Border, Sampler, SamplerInfo};
 
-use crate::Result;
+use crate::error::{Error, Result, ensure};
 
-#[derive(Debug)]
 struct Shared {
+    options: Options,
+    scheduler: Scheduler,
     /// Held by whoever touches the device's memory through the safe API.
     turn: Arc<Mutex<()>>,
+    /// Where timestamps count from.
+    epoch: Instant,
 }
 
 /// A compiler and a pool of threads that run its code. A clone refers to the same device.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Device(Arc<Shared>);
 
 impl Device {
     /// A device set up by the `QUADRILLE_*` environment variables.
     pub fn new() -> Result<Self> {
-        Ok(Self(Arc::new(Shared { turn: Arc::default() })))
+        Self::with_options(Options::from_environment()?)
+    }
+
+    /// A device that heeds no environment variable.
+    pub fn with_options(options: Options) -> Result<Self> {
+        let (threads, most) = (options.threads, options::MAX_THREADS);
+        ensure!(threads.get() <= most, "a device can have {most} threads, not {threads}");
+        let refused = |error| Error::System(format!("{threads} threads cannot be started: {error}"));
+        let scheduler = Scheduler::new(threads).map_err(refused)?;
+        Ok(Self(Arc::new(Shared { options, scheduler, turn: Arc::default(), epoch: Instant::now() })))
+    }
+
+    /// The settings in force.
+    pub fn options(&self) -> &Options {
+        &self.0.options
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("Device").field(self.options()).finish()
     }
 }
