@@ -5,4 +5,5 @@ pub mod float_mode;
 pub mod format;
 pub mod image;
 pub mod memory;
+pub mod render;
 pub mod scheduler;

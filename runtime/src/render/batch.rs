@@ -1,0 +1,151 @@
+//! The commands that wait for a flush, and their division into chunks of geometry work.
+//!
+//! A *piece* is some primitives of one draw, for some of its instances. A *chunk* is consecutive pieces that are worth
+//! one task, so that a large draw spreads over the threads and small ones share a task. Every list keeps its capacity
+//! across flushes, so recording allocates nothing in the steady state.
+
+use std::ops::Range;
+
+use super::geometry::{Cursor, Source};
+use super::layout::{PIECE_PRIMITIVES, Primitive, Rect, VertexStream};
+use super::state::{DrawInputs, DrawRange, DrawState};
+
+/// What one instance of a piece costs besides its primitives, in primitives.
+pub const INSTANCE_COST: u32 = 12;
+/// The most chunks in a batch. Each tile looks at every chunk.
+const MAX_CHUNKS: usize = 256;
+/// About the most memory that a batch's commands, primitives and varyings take.
+const MAX_BYTES: usize = 64 << 20;
+
+/// One recorded draw. The numbers are places in the batch's lists.
+pub struct Call {
+    pub range: DrawRange,
+    pub state: usize,
+    pub vertex_resources: usize,
+    pub fragment_resources: usize,
+    pub streams: usize,
+}
+
+/// The filling of part of an attachment.
+pub struct Clear {
+    pub attachment: usize,
+    pub words: [u32; 4],
+    pub rect: Rect,
+}
+
+pub enum Command {
+    Draw(Call),
+    Clear(Clear),
+}
+
+/// Part of a command.
+pub struct Piece {
+    pub command: u16,
+    /// Where its primitives start.
+    pub cursor: Cursor,
+    /// The ID of its first primitive.
+    pub first: u32,
+    pub primitives: u32,
+    /// Counted from the draw's first instance. For a clear, the layers.
+    pub instances: Range<u32>,
+}
+
+#[derive(Default)]
+pub struct Batch {
+    pub states: Vec<DrawState>,
+    pub commands: Vec<Command>,
+    pub resources: Vec<u64>,
+    pub streams: Vec<VertexStream>,
+    pieces: Vec<Piece>,
+    /// The first piece of each chunk.
+    chunks: Vec<usize>,
+    /// The cost of the last chunk so far, in primitives.
+    cost: u32,
+    bytes: usize,
+}
+
+// SAFETY: the pointers in a batch lead to memory that the rasterizer's user keeps alive, on whichever thread.
+unsafe impl Send for Batch {}
+// SAFETY: as above, and nothing is written through them by way of a shared batch.
+unsafe impl Sync for Batch {}
+
+impl DrawRange {
+    pub(super) fn source(&self, state: &DrawState) -> Source {
+        Source { topology: state.topology, indices: self.indices, count: self.count, base_vertex: self.base_vertex }
+    }
+}
+
+impl Batch {
+    /// Whether it must be flushed before another command or piece.
+    pub fn is_full(&self) -> bool {
+        self.chunks.len() >= MAX_CHUNKS || self.bytes >= MAX_BYTES || self.commands.len() > usize::from(u16::MAX)
+    }
+
+    /// Forgets all but the current state.
+    pub fn clear(&mut self) {
+        self.states.drain(..self.states.len().saturating_sub(1));
+        self.commands.clear();
+        self.resources.clear();
+        self.streams.clear();
+        self.pieces.clear();
+        self.chunks.clear();
+        (self.cost, self.bytes) = (0, 0);
+    }
+
+    /// Sets the state of the draws that follow.
+    pub fn set_state(&mut self, state: DrawState) {
+        let last_used = self.commands.iter().rev().find_map(|command| match command {
+            Command::Draw(call) => Some(call.state),
+            Command::Clear(_) => None,
+        });
+        self.states.truncate(last_used.map_or(0, |last| last + 1));
+        self.states.push(state);
+    }
+
+    /// Adds a draw in the current state, which has no pieces yet.
+    pub fn push_draw(&mut self, range: DrawRange, inputs: &DrawInputs) {
+        let state = self.states.len() - 1;
+        self.bytes += size_of_val(inputs.vertex_resources) + size_of_val(inputs.fragment_resources);
+        self.commands.push(Command::Draw(Call {
+            range,
+            state,
+            vertex_resources: append(&mut self.resources, inputs.vertex_resources),
+            fragment_resources: append(&mut self.resources, inputs.fragment_resources),
+            streams: append(&mut self.streams, inputs.streams),
+        }));
+    }
+
+    /// Adds a clear, which has no pieces yet.
+    pub fn push_clear(&mut self, clear: Clear) {
+        self.commands.push(Command::Clear(clear));
+    }
+
+    /// Adds a piece of the last command. Each of its instances runs for `views` views, and each of its primitives needs
+    /// about `varying_bytes`.
+    pub fn push_piece(&mut self, mut piece: Piece, views: u32, varying_bytes: usize) {
+        if self.chunks.is_empty() || self.cost >= PIECE_PRIMITIVES {
+            self.chunks.push(self.pieces.len());
+            self.cost = 0;
+        }
+        let repeats = piece.instances.len() as u32 * views;
+        self.cost += repeats * (piece.primitives + INSTANCE_COST);
+        self.bytes += (repeats * piece.primitives) as usize * (size_of::<Primitive>() + varying_bytes);
+        piece.command = (self.commands.len() - 1) as u16;
+        self.pieces.push(piece);
+    }
+
+    pub fn chunk_count(&self) -> usize {
+        self.chunks.len()
+    }
+
+    /// The pieces of a chunk.
+    pub fn chunk(&self, index: usize) -> &[Piece] {
+        &self.pieces[self.chunks[index]..self.chunks.get(index + 1).copied().unwrap_or(self.pieces.len())]
+    }
+}
+
+/// Appends `items` and returns where they start.
+fn append<T: Copy>(list: &mut Vec<T>, items: &[T]) -> usize {
+    list.extend_from_slice(items);
+    list.len() - items.len()
+}

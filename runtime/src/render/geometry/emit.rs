@@ -1,0 +1,205 @@
+//! Turns the shaded vertices of one instance of a piece into primitives on the screen.
+//!
+//! Filled triangles take the fast way: projected and culled in vectors, then set up one by one. Those that cross a
+//! plane, and all points and lines, take the general way through the clipper, with the same arithmetic.
+
+use ash::vk;
+use fearless_simd::Simd;
+use smallvec::SmallVec;
+
+use super::clip::{ClipVertex, Volume};
+use super::cull::{Culler, GROUP};
+use super::project::{Projected, Rows, Screen};
+use super::setup::{Corner, Facing, SampleGrid, area};
+use crate::render::layout::{Primitive, Rect, TileFormat, Viewport, linear, row};
+use crate::render::state::DrawState;
+
+/// The weights at each of a primitive's source vertices.
+const WEIGHTS: [[f32; 2]; 3] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]];
+
+/// Where one instance's primitives come from and go.
+pub struct Emitter<'a> {
+    pub state: &'a DrawState,
+    pub format: &'a TileFormat,
+    pub grid: SampleGrid,
+    pub rows: &'a Rows,
+    /// The layers that the shader can select, or 0 if it cannot.
+    pub layers: u32,
+    /// Holds the command, the layer, the first primitive's ID, and the offset of the first vertex's varyings.
+    pub template: Primitive,
+    pub out: &'a mut Vec<Primitive>,
+}
+
+impl Emitter<'_> {
+    /// Emits the primitives whose corners are the vertices in `slots`, of which there are `vertices`.
+    #[inline(always)]
+    pub fn emit<S: Simd>(&mut self, simd: S, slots: &[u16], vertices: usize, screen: &mut Screen) {
+        let state = self.state;
+        let corners = state.topology.corners;
+        if corners < 3 || state.outputs.viewport || state.raster.polygon_mode != vk::PolygonMode::FILL {
+            for (number, slots) in slots.chunks_exact(corners).enumerate() {
+                self.general(number, slots);
+            }
+            return;
+        }
+
+        screen.project(simd, self.rows, vertices, state);
+        let scissor = state.viewports[0].triangle_scissor;
+        let culler = Culler { scissor, grid: self.grid, facing: Facing::new(&state.raster) };
+        let mut last = [[0; 3]; GROUP];
+        for (group, triangles) in slots.as_chunks::<3>().0.chunks(GROUP).enumerate() {
+            let whole = triangles.try_into().unwrap_or_else(|_| {
+                last[..triangles.len()].copy_from_slice(triangles);
+                &last
+            });
+            let verdict = culler.judge(simd, screen, whole);
+            let mut kept = verdict.kept & ((1 << triangles.len()) - 1);
+            while kept != 0 {
+                let lane = kept.trailing_zeros() as usize % GROUP;
+                kept &= kept - 1;
+                let (number, slots) = (group * GROUP + lane, whole[lane]);
+                if verdict.clipped >> lane & 1 != 0 {
+                    self.general(number, &slots);
+                } else if let Some(primitive) = self.start(number, slots) {
+                    let corner = |index: usize| Corner::new(screen.vertex(slots[index]), WEIGHTS[index]);
+                    self.fill(primitive, &[corner(0), corner(1), corner(2)], scissor);
+                }
+            }
+        }
+    }
+
+    /// The primitive with all but its shape; `None` if it is in no layer.
+    #[inline(always)]
+    fn start(&self, number: usize, slots: [u16; 3]) -> Option<Primitive> {
+        let mut primitive = self.template;
+        primitive.id += number as u32;
+        for (offset, slot) in primitive.varyings.iter_mut().zip(slots) {
+            *offset += u32::from(slot) * self.state.outputs.varyings * 4;
+        }
+        if self.layers != 0 {
+            let layer = self.rows[row::LAYER][usize::from(slots[0])].to_bits();
+            primitive.layer = (layer < self.layers).then_some(layer as u16)?;
+        }
+        Some(primitive)
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, mut primitive: Primitive, corners: &[Corner; 3], scissor: Rect) {
+        let outline = [corners[0].position, corners[1].position, corners[2].position];
+        let (area, facing) = (area(outline), Facing::new(&self.state.raster));
+        if area == 0 || facing.culls(area > 0) {
+            return;
+        }
+        primitive.flags |= facing.flag(area > 0);
+        primitive.bounds = self.grid.bounds(outline, scissor);
+        primitive.set_outline(outline, area);
+        primitive.set_planes(corners, area);
+        if let Some(bias) = &self.state.raster.depth_bias {
+            primitive.base[linear::DEPTH] += bias.offset(self.format, corners, &primitive);
+        }
+        self.push(primitive);
+    }
+
+    #[inline(always)]
+    fn push(&mut self, primitive: Primitive) {
+        if !primitive.bounds.is_empty() {
+            self.out.push(primitive);
+        }
+    }
+
+    /// Emits any one primitive.
+    #[inline(never)]
+    fn general(&mut self, number: usize, slots: &[u16]) {
+        let state = self.state;
+        let read = |index: usize, slot: u16| self.rows[index][usize::from(slot)];
+        let culled = |distance| slots.iter().all(|&slot| read(row::CULL_DISTANCE + distance, slot) < 0.0);
+        if (0..state.outputs.cull_distances).any(culled) {
+            return;
+        }
+        let sources = [0, 1, 2].map(|index| *slots.get(index).unwrap_or(&slots[0]));
+        let Some(mut primitive) = self.start(number, sources) else { return };
+        let selected = if state.outputs.viewport { read(row::VIEWPORT, slots[0]).to_bits() as usize } else { 0 };
+        let selected = if selected < state.viewports.len() { selected } else { 0 };
+        primitive.flags = (selected as u32) << Primitive::VIEWPORT_SHIFT;
+        let viewport = &state.viewports[selected];
+
+        let vertex = |index: usize| ClipVertex::new(self.rows, slots[index], WEIGHTS[index].map(f64::from), state);
+        if slots.len() == 3 {
+            return self.triangle(primitive, [0, 1, 2].map(vertex), viewport);
+        }
+        primitive.flags |= Primitive::FRONT;
+        if slots.len() == 2 {
+            let order = if state.topology.provoking_last { [1, 0] } else { [0, 1] };
+            self.line(primitive, order.map(vertex), viewport, 0.0);
+        } else {
+            let size = if state.outputs.point_size { read(row::POINT_SIZE, slots[0]) } else { 1.0 };
+            self.point(primitive, vertex(0), Some(size), viewport, 0.0);
+        }
+    }
+
+    fn triangle(&mut self, mut primitive: Primitive, vertices: [ClipVertex; 3], viewport: &Viewport) {
+        let raster = &self.state.raster;
+        let polygon = Volume::guard_band(self.state, viewport).clip_triangle(vertices);
+        let corners: SmallVec<[Corner; 8]> = polygon.iter().filter_map(|vertex| project(vertex, viewport)).collect();
+        let fan = (2..corners.len()).map(|last| [corners[0], corners[last - 1], corners[last]]);
+        if raster.polygon_mode == vk::PolygonMode::FILL {
+            return fan.for_each(|corners| self.fill(primitive, &corners, viewport.triangle_scissor));
+        }
+
+        // The filled polygon decides the facing and the depth bias of its edges and corners (Vulkan, "Polygon Mode").
+        let with_area = |corners: [Corner; 3]| (area(corners.map(|corner| corner.position)), corners);
+        let Some((area, corners)) = fan.map(with_area).max_by_key(|(area, _)| area.abs()) else { return };
+        let facing = Facing::new(raster);
+        let clockwise = if area == 0 { !raster.front_clockwise } else { area > 0 };
+        if facing.culls(clockwise) {
+            return;
+        }
+        primitive.flags |= facing.flag(clockwise);
+        let mut planes = Primitive::default();
+        if area != 0 {
+            planes.set_planes(&corners, area);
+        }
+        let bias = raster.depth_bias.map_or(0.0, |bias| bias.offset(self.format, &corners, &planes));
+        for index in 0..3 {
+            match raster.polygon_mode {
+                vk::PolygonMode::LINE => {
+                    self.line(primitive, [vertices[index], vertices[(index + 1) % 3]], viewport, bias)
+                }
+                _ => self.point(primitive, vertices[index], None, viewport, bias),
+            }
+        }
+    }
+
+    fn line(&mut self, mut primitive: Primitive, ends: [ClipVertex; 2], viewport: &Viewport, bias: f32) {
+        let raster = &self.state.raster;
+        let Some(ends) = Volume::view(self.state, viewport).clip_line(ends) else { return };
+        let [Some(from), Some(to)] = ends.map(|end| project(&end, viewport)) else { return };
+        if raster.bresenham {
+            primitive.set_bresenham([from, to], raster.line_width, viewport.scissor);
+        } else {
+            primitive.set_rectangle([from, to], raster.line_width, self.grid, viewport.scissor);
+        }
+        primitive.base[linear::DEPTH] += bias;
+        self.push(primitive);
+    }
+
+    /// A polygon's corner has no `size` of its own, and needs the weights for its varyings.
+    fn point(
+        &mut self,
+        mut primitive: Primitive,
+        vertex: ClipVertex,
+        size: Option<f32>,
+        viewport: &Viewport,
+        bias: f32,
+    ) {
+        let inside = Volume::view(self.state, viewport).contains(&vertex);
+        let Some(centre) = project(&vertex, viewport).filter(|_| inside) else { return };
+        primitive.set_point(centre, size.unwrap_or(1.0), size.is_some(), self.grid, viewport.scissor);
+        primitive.base[linear::DEPTH] += bias;
+        self.push(primitive);
+    }
+}
+
+fn project(vertex: &ClipVertex, viewport: &Viewport) -> Option<Corner> {
+    Projected::new(vertex.position(), viewport).map(|projected| Corner::new(projected, vertex.weights()))
+}
