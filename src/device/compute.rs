@@ -1,0 +1,37 @@
+//! Compute pipelines.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Device, ShaderStage};
+use crate::error::Result;
+use crate::pipeline::Bound;
+use crate::pipeline::compute::ComputeProgram;
+use crate::spirv::Stage;
+
+/// A compute shader, ready to dispatch. A clone refers to the same pipeline.
+#[derive(Clone)]
+pub struct ComputePipeline(Arc<ComputeProgram>);
+
+impl ComputePipeline {
+    /// Checks and compiles `stage`.
+    pub fn new(device: &Device, stage: &ShaderStage) -> Result<Self> {
+        let shader = stage.translate(device, Stage::Compute)?;
+        Ok(Self(Arc::new(ComputeProgram::new(&device.0.compiler, shader, &stage.entry_point)?)))
+    }
+
+    /// How many invocations a workgroup has along each axis.
+    pub fn workgroup_size(&self) -> [u32; 3] {
+        self.0.workgroup_size()
+    }
+
+    pub(super) fn dispatch(&self, device: &Device, bound: &impl Bound, first: [u32; 3], count: [u32; 3]) -> Result<()> {
+        self.0.dispatch(&device.0.compiler, &device.0.scheduler, bound, first, count)
+    }
+}
+
+impl fmt::Debug for ComputePipeline {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("ComputePipeline").field("workgroup_size", &self.workgroup_size()).finish()
+    }
+}
