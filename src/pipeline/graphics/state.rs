@@ -5,9 +5,13 @@
 //! formats, operations and factors compiles a kernel at the first draw that uses it.
 
 use ash::vk;
+use quadrille_runtime::format::Format;
+pub use quadrille_runtime::render::DepthBias;
+
+pub use crate::routines::blend::{Blend, BlendEquation};
 
 /// The most colour attachments in a rendering.
-pub const MAX_COLOR_ATTACHMENTS: usize = 8;
+pub const MAX_COLOR_ATTACHMENTS: usize = quadrille_runtime::render::MAX_COLORS;
 /// The most vertex attribute locations.
 pub const MAX_VERTEX_ATTRIBUTES: usize = 32;
 /// The most vertex buffer bindings.
@@ -54,7 +58,7 @@ impl VertexInput {
         let mut offset = 0;
         for (attribute, &format) in input.attributes.iter_mut().zip(formats) {
             *attribute = Some(VertexAttribute { binding: 0, format, offset });
-            offset += super::vertex_format_size(format);
+            offset += Format::get(format).map_or(0, |format| format.bytes);
         }
         input.bindings[0].stride = offset;
         input
@@ -164,17 +168,6 @@ impl Default for Rasterization {
     }
 }
 
-/// The terms of the depth offset (Vulkan, "Depth Bias Computation").
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct DepthBias {
-    /// In units of the smallest difference that the depth format resolves.
-    pub constant: f32,
-    /// The largest offset, or the smallest if negative; 0 is no limit.
-    pub clamp: f32,
-    /// In units of the triangle's largest depth slope.
-    pub slope: f32,
-}
-
 /// How fragments cover samples.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Multisample {
@@ -259,50 +252,5 @@ pub struct ColorAttachment {
 impl Default for ColorAttachment {
     fn default() -> Self {
         Self { blend: None, write_mask: vk::ColorComponentFlags::RGBA }
-    }
-}
-
-/// How a fragment's colour combines with the stored one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Blend {
-    /// For red, green and blue.
-    pub color: BlendEquation,
-    /// For alpha.
-    pub alpha: BlendEquation,
-}
-
-impl Blend {
-    /// Source over destination, for colours that are not multiplied by their alpha.
-    pub const ALPHA: Self = Self {
-        color: BlendEquation::add(vk::BlendFactor::SRC_ALPHA, vk::BlendFactor::ONE_MINUS_SRC_ALPHA),
-        ..Self::PREMULTIPLIED
-    };
-    /// Source over destination, for colours that are already multiplied by their alpha.
-    pub const PREMULTIPLIED: Self =
-        Self::both(BlendEquation::add(vk::BlendFactor::ONE, vk::BlendFactor::ONE_MINUS_SRC_ALPHA));
-    /// Source plus destination.
-    pub const ADDITIVE: Self = Self::both(BlendEquation::add(vk::BlendFactor::ONE, vk::BlendFactor::ONE));
-
-    /// One equation for all four channels.
-    pub const fn both(equation: BlendEquation) -> Self {
-        Self { color: equation, alpha: equation }
-    }
-}
-
-/// `op(source colour × source, stored colour × destination)`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct BlendEquation {
-    /// The weight of the fragment's colour.
-    pub source: vk::BlendFactor,
-    /// The weight of the stored colour.
-    pub destination: vk::BlendFactor,
-    /// How the two combine.
-    pub op: vk::BlendOp,
-}
-
-impl BlendEquation {
-    /// The weighted sum.
-    pub const fn add(source: vk::BlendFactor, destination: vk::BlendFactor) -> Self {
-        Self { source, destination, op: vk::BlendOp::ADD }
     }
 }
