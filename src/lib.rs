@@ -2,10 +2,14 @@
 
 pub use ash::vk;
 
+#[doc(hidden)]
+pub mod backend;
 mod device;
 mod error;
 #[doc(hidden)]
 pub mod ir;
+#[doc(hidden)]
+pub mod passes;
 #[doc(hidden)]
 pub mod routines;
 #[doc(hidden)]

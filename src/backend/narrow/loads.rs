@@ -1,0 +1,152 @@
+//! Loads of a register's worth of lanes.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::builder::{Builder, WORDS};
+use super::transpose::deal;
+use super::{Class, Inst, Load, Piece, QUAD, QUAD_SIZE, Reg, Regs, WORD_SIZE};
+use crate::ir::wide::{Pattern, Transfer};
+use crate::ir::{Element, Op};
+
+/// An address: a scalar base, plus a scalar offset or a vector of them, plus a constant.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub base: Reg,
+    pub offset: Reg,
+    pub displacement: i32,
+}
+
+impl Place {
+    /// The address so many bytes on. Only an access that never runs can lie 2 GiB from its base, so the sum may wrap.
+    pub fn plus(self, bytes: usize) -> Self {
+        Self { displacement: self.displacement.wrapping_add(bytes as i32), ..self }
+    }
+}
+
+/// The places of the runs that share a register.
+pub type Places = SmallVec<[Place; 4]>;
+
+/// How many bytes each lane moves.
+pub fn lane_size(transfer: Transfer) -> usize {
+    transfer.element.size() as usize * usize::from(transfer.count)
+}
+
+/// Cuts runs that are `run_size` bytes long into registers: gives the pieces of each register, with their places.
+pub fn pieces(places: &[Place], run_size: usize, register_size: usize) -> Vec<SmallVec<[(Piece, Place); 4]>> {
+    let size = run_size.min(register_size);
+    let piece = |byte: usize| {
+        (Piece { start: (byte % register_size) as u8, size: size as u8 }, places[byte / run_size].plus(byte % run_size))
+    };
+    let registers = (0..places.len() * run_size).step_by(register_size);
+    registers.map(|first| (first..first + register_size).step_by(size).map(piece).collect()).collect()
+}
+
+impl Builder {
+    /// The elements of the lanes of one register.
+    pub fn load(&mut self, transfer: Transfer, places: &[Place]) -> Regs {
+        let size = lane_size(transfer);
+        let (words, loaded_size) = match transfer.pattern {
+            Pattern::Scalar => {
+                let form = Load::Scalar(transfer.element);
+                let inst = Inst::Load { form, displacement: places[0].displacement, stable: transfer.stable };
+                return smallvec![self.add(
+                    inst,
+                    Class::Scalar(transfer.element.ty()),
+                    &[places[0].base, places[0].offset]
+                )];
+            }
+            Pattern::Broadcast(_) => {
+                (self.load_broadcast(places, size.div_ceil(WORD_SIZE), transfer.stable), QUAD_SIZE)
+            }
+            Pattern::Adjacent(_) if size < WORD_SIZE && size != 3 => (smallvec![self.load_widened(places, size)], size),
+            Pattern::Adjacent(_) if size.is_power_of_two() => (self.load_adjacent(places, size / WORD_SIZE), size),
+            Pattern::Adjacent(_) => {
+                let place = self.scatter_runs(places, size);
+                (self.gather(place, size), QUAD_SIZE)
+            }
+            Pattern::Scattered => (self.gather(places[0], size), QUAD_SIZE),
+        };
+        let element_size = transfer.element.size() as usize;
+        let element = |byte: usize| {
+            let end = byte + element_size;
+            let value = self.int_with(Op::UShr, words[byte / WORD_SIZE], (byte % WORD_SIZE * 8) as u32);
+            let alone = end.is_multiple_of(WORD_SIZE) || end == loaded_size;
+            if alone { value } else { self.int_with(Op::And, value, (1 << (8 * element_size)) - 1) }
+        };
+        (0..size).step_by(element_size).map(element).collect()
+    }
+
+    pub fn load_node(&mut self, form: Load, place: Place, stable: bool, earlier: Option<Reg>) -> Reg {
+        let args: Regs = [place.base, place.offset].into_iter().chain(earlier).collect();
+        self.add(Inst::Load { form, displacement: place.displacement, stable }, WORDS, &args)
+    }
+
+    fn load_pieces(&mut self, pieces: impl IntoIterator<Item = (Piece, Place)>) -> Reg {
+        let load = |earlier, (piece, place)| Some(self.load_node(Load::Piece(piece), place, false, earlier));
+        pieces.into_iter().fold(None, load).expect("a register has pieces")
+    }
+
+    /// Fills each quad from its run's place, moving on by `step` bytes for each quad of the run.
+    fn load_quads(&mut self, places: &[Place], step: usize) -> Reg {
+        let quads = self.width() / QUAD;
+        let run = quads / places.len();
+        self.load_pieces((0..quads).map(|quad| {
+            let piece = Piece { start: (quad * QUAD_SIZE) as u8, size: QUAD_SIZE as u8 };
+            (piece, places[quad / run].plus(quad % run * step))
+        }))
+    }
+
+    fn load_broadcast(&mut self, places: &[Place], words: usize, stable: bool) -> Regs {
+        if places.len() * words > QUAD {
+            let quads = self.load_quads(places, 0);
+            return (0..words as u8).map(|word| self.pick([word; QUAD], [quads; 2])).collect();
+        }
+        let column = |word: usize| {
+            let splat = |place: &Place| self.load_node(Load::Splat, place.plus(word * WORD_SIZE), stable, None);
+            let splats: Regs = places.iter().map(splat).collect();
+            self.blend_runs(&splats)
+        };
+        (0..words).map(column).collect()
+    }
+
+    pub fn load_widened(&mut self, places: &[Place], size: usize) -> Reg {
+        if let &[place] = places {
+            return self.load_node(
+                Load::Widened(if size == 1 { Element::U8 } else { Element::U16 }),
+                place,
+                false,
+                None,
+            );
+        }
+        let quads = self.load_quads(places, QUAD * size);
+        self.permute_bytes(quads, |byte| {
+            (byte % WORD_SIZE < size).then_some(byte / WORD_SIZE * size + byte % WORD_SIZE)
+        })
+    }
+
+    fn load_adjacent(&mut self, places: &[Place], words: usize) -> Regs {
+        let (width, register_size) = (self.width(), self.width() * WORD_SIZE);
+        let registers = pieces(places, register_size * words / places.len(), register_size);
+        let rows: Regs = registers.into_iter().map(|pieces| self.load_pieces(pieces)).collect();
+        let columns = self.columns(&rows);
+        columns
+            .iter()
+            .map(|&column| self.permute(column, |lane| deal(lane, QUAD / words, width / QUAD, width)))
+            .collect()
+    }
+
+    fn gather(&mut self, place: Place, size: usize) -> Regs {
+        let words = size.div_ceil(WORD_SIZE).next_power_of_two() as u8;
+        let rows: Regs =
+            (0..words).map(|row| self.load_node(Load::Gather { words, row }, place, false, None)).collect();
+        self.columns(&rows)
+    }
+
+    /// Spells out the offset of each lane, for runs of adjacent lanes that are `size` bytes each.
+    pub fn scatter_runs(&mut self, places: &[Place], size: usize) -> Place {
+        let run = self.width() / places.len();
+        let firsts: Regs = places.iter().map(|place| self.splat(place.offset)).collect();
+        let parts = [self.blend_runs(&firsts), self.lanes(WORDS, |lane| (lane % run * size) as u32)];
+        Place { offset: self.int(Op::Add, &parts), ..places[0] }
+    }
+}

@@ -1,0 +1,209 @@
+//! Loads and stores.
+//!
+//! Lanes at scattered places are moved one by one, with their offsets read back from the frame: CPUs differ widely in
+//! how slow their gather and scatter instructions are, and this moves up to four words for the price of one.
+
+use iced_x86::Code::*;
+
+use super::{Selector, put};
+use crate::backend::narrow::{Load, Piece, QUAD, QUAD_SIZE, Reg, Store, WORD_SIZE, powers_of_two};
+use crate::backend::x86::machine::{Address, Arg, Base, Modifier, STAGED_OFFSETS, STAGED_ROWS, Size, Step, Var};
+use crate::backend::x86::opcodes::*;
+use crate::ir::Element;
+
+impl Piece {
+    /// Which of the pieces of its size it is.
+    fn number(self) -> u8 {
+        self.start / self.size
+    }
+
+    fn register(self) -> Size {
+        Size::of_vector(self.size.into())
+    }
+}
+
+impl Selector<'_> {
+    pub fn load(&mut self, reg: Reg, form: Load) {
+        let code = match form {
+            Load::Gather { words, row } => return self.gather(reg, words.into(), row.into()),
+            Load::Piece(piece) => return self.load_piece(reg, piece),
+            Load::Scalar(Element::U8) => Movzx_r32_rm8,
+            Load::Scalar(Element::U16) => Movzx_r32_rm16,
+            Load::Scalar(Element::I32 | Element::F32) => Mov_r32_rm32,
+            Load::Scalar(Element::I64) => Mov_r64_rm64,
+            Load::Splat => BROADCAST.code(self.avx512),
+            Load::Widened(Element::U8) => WIDEN_BYTES.code(self.avx512),
+            Load::Widened(_) => WIDEN_HALVES.code(self.avx512),
+        };
+        put!(self, code, self.write(reg), self.address(reg));
+    }
+
+    fn load_piece(&mut self, reg: Reg, piece: Piece) {
+        let (result, address) = (self.write(reg), self.address(reg));
+        let (first, later) = match piece.register() {
+            Size::Xmm => (LOAD_QUAD.code(self.avx512), INSERT_QUAD.code(self.avx512)),
+            size if size == self.full() => (MOVE.code(self.avx512), INVALID),
+            _ => (EVEX_Vmovups_ymm_k1z_ymmm256, EVEX_Vinserti64x4_zmm_k1z_zmm_ymmm256_imm8),
+        };
+        match self.program.nodes[reg].args.get(2) {
+            Some(&earlier) => put!(self, later, result, self.read(earlier), address, piece.number()),
+            None => put!(self, first, result.sized(piece.register()), address),
+        }
+    }
+
+    /// Puts a vector of offsets in the frame. Gives the address that they add to, and the address of the first.
+    fn stage_offsets(&mut self, access: Reg) -> (Address, Address) {
+        let (address, offsets) = self.address_without_offset(access);
+        let staged = Address::new(Base::Frame, STAGED_OFFSETS);
+        put!(self, STORE, staged, self.read(offsets));
+        (address, staged)
+    }
+
+    fn gather(&mut self, reg: Reg, words: usize, row: usize) {
+        let (address, staged) = self.stage_offsets(reg);
+        let (result, offset) = (self.write(reg), self.temporary(Size::Bits32));
+        let address = address.indexed(offset, 1);
+        let lanes = QUAD / words;
+        let spare = (lanes > 1).then(|| self.temporary(Size::Xmm));
+        for quad in 0..self.function.vector_size / QUAD_SIZE {
+            let into = if quad == 0 { Some(result.sized(Size::Xmm)) } else { spare };
+            for index in 0..lanes {
+                put!(self, Mov_r32_rm32, offset, staged.plus((quad * QUAD + row * lanes + index) * WORD_SIZE));
+                match (into, words, index) {
+                    (None, ..) => {}
+                    (Some(into), 1, 0) => put!(self, LOAD_WORD, into, address),
+                    (Some(into), 1, _) => put!(self, INSERT_WORD, into, into, address, (index as u8) << 4),
+                    (Some(into), 2, 0) => put!(self, LOAD_PAIR, into, address),
+                    (Some(into), 2, _) => put!(self, LOAD_HIGH_PAIR, into, into, address),
+                    (Some(into), ..) => put!(self, LOAD_QUAD, into, address),
+                }
+            }
+            if quad > 0 {
+                put!(self, INSERT_QUAD, result, result, into.map_or(Arg::from(address), Arg::from), quad as u8);
+            }
+        }
+    }
+
+    pub fn store(&mut self, reg: Reg, form: Store) {
+        let args = &self.program.nodes[reg].args[2..];
+        match form {
+            Store::Scalar(element) => {
+                let (address, value) = (self.address(reg), self.read(args[0]));
+                self.store_scalar(address, value, element.size() as usize);
+            }
+            Store::Piece(piece) => {
+                let (address, vector) = (self.address(reg), self.read(args[0]));
+                self.extract(address.into(), vector, piece);
+            }
+            Store::Masked(piece, element) => self.store_masked(reg, piece, element, args[0], args[1]),
+            Store::Scatter { size } => self.scatter(reg, size.into(), args[0], &args[1..]),
+        }
+    }
+
+    fn store_scalar(&mut self, address: Address, value: Var, bytes: usize) {
+        let (code, size) = match bytes {
+            1 => (Mov_rm8_r8, Size::Bits8),
+            2 => (Mov_rm16_r16, Size::Bits16),
+            4 => (Mov_rm32_r32, Size::Bits32),
+            _ => (Mov_rm64_r64, Size::Bits64),
+        };
+        put!(self, code, address, value.sized(size));
+    }
+
+    /// Copies a piece of a vector to memory or to a register.
+    fn extract(&mut self, to: Arg, vector: Var, piece: Piece) {
+        let low = vector.sized(piece.register());
+        match (usize::from(piece.size), piece.number()) {
+            (4, _) => put!(self, STORE_WORD, to, low),
+            (8, _) => put!(self, STORE_PAIR, to, low),
+            (QUAD_SIZE, 0) => put!(self, STORE_QUAD, to, low),
+            (QUAD_SIZE, number) => put!(self, EXTRACT_QUAD, to, vector, number),
+            (size, _) if size == self.function.vector_size => put!(self, STORE, to, vector),
+            (_, 0) => put!(self, EVEX_Vmovups_ymmm256_k1z_ymm, to, low),
+            (_, number) => put!(self, EVEX_Vextracti64x4_ymmm256_k1z_zmm_imm8, to, vector, number),
+        }
+    }
+
+    /// A register that starts with a piece of a vector.
+    fn bring_down(&mut self, vector: Var, piece: Piece) -> Var {
+        if piece.start == 0 {
+            return vector.sized(piece.register());
+        }
+        let low = self.temporary(piece.register());
+        self.extract(low.into(), vector, piece);
+        low
+    }
+
+    fn store_masked(&mut self, reg: Reg, piece: Piece, element: Element, vector: Reg, mask: Reg) {
+        let (address, vector, mut mask) = (self.address(reg), self.read(vector), self.read(mask));
+        let vector = self.bring_down(vector, piece);
+        if !self.avx512 {
+            let code = if vector.size == Size::Xmm { VEX_Vpmaskmovd_m128_xmm_xmm } else { VEX_Vpmaskmovd_m256_ymm_ymm };
+            return put!(self, code, address, self.bring_down(mask, piece), vector);
+        }
+        if piece.start > 0 {
+            let whole = std::mem::replace(&mut mask, self.temporary(Size::Mask));
+            put!(self, VEX_Kshiftrw_kr_kr_imm8, mask, whole, piece.start / WORD_SIZE as u8);
+        }
+        let codes = match element {
+            Element::U8 => [EVEX_Vpmovdb_xmmm32_k1z_xmm, EVEX_Vpmovdb_xmmm64_k1z_ymm, EVEX_Vpmovdb_xmmm128_k1z_zmm],
+            Element::U16 => [EVEX_Vpmovdw_xmmm64_k1z_xmm, EVEX_Vpmovdw_xmmm128_k1z_ymm, EVEX_Vpmovdw_ymmm256_k1z_zmm],
+            _ => [STORE_QUAD.code(true), EVEX_Vmovups_ymmm256_k1z_ymm, STORE.code(true)],
+        };
+        put!(self, codes[(usize::from(piece.size) / QUAD_SIZE).ilog2() as usize], address, vector; Modifier::Merge(mask));
+    }
+
+    /// Puts rows in the frame with the lanes in order, and gives the address of the first lane.
+    fn stage_rows(&mut self, rows: &[Reg]) -> Address {
+        let staged = Address::new(Base::Frame, STAGED_ROWS);
+        let piece_size = if rows.len() == 1 { self.function.vector_size } else { QUAD_SIZE };
+        for (index, &row) in rows.iter().enumerate() {
+            let row = self.read(row);
+            for start in (0..self.function.vector_size).step_by(piece_size) {
+                let to = staged.plus(start * rows.len() + index * piece_size);
+                self.extract(to.into(), row, Piece { start: start as u8, size: piece_size as u8 });
+            }
+        }
+        staged
+    }
+
+    fn scatter(&mut self, reg: Reg, size: usize, mask: Reg, rows: &[Reg]) {
+        let (address, offsets) = self.stage_offsets(reg);
+        let words = self.stage_rows(rows);
+        let offset = self.temporary(Size::Bits32);
+        let carrier = self.temporary(if size == QUAD_SIZE { Size::Xmm } else { Size::Bits64 });
+        let copy = |this: &mut Self, from: Address| {
+            let to = address.indexed(offset, 1);
+            for (start, bytes) in powers_of_two(size) {
+                if bytes == QUAD_SIZE {
+                    put!(this, LOAD_QUAD, carrier, from);
+                    put!(this, STORE_QUAD, to, carrier);
+                } else {
+                    let (code, size) =
+                        if bytes == 8 { (Mov_r64_rm64, Size::Bits64) } else { (Mov_r32_rm32, Size::Bits32) };
+                    put!(this, code, carrier.sized(size), from.plus(start));
+                    this.store_scalar(to.plus(start), carrier, bytes);
+                }
+            }
+        };
+        if self.program.constant(mask).is_some_and(|bits| bits != 0) {
+            for lane in 0..self.program.lanes() {
+                put!(self, Mov_r32_rm32, offset, offsets.plus(lane * WORD_SIZE));
+                copy(self, words.plus(lane * rows.len() * WORD_SIZE));
+            }
+            return;
+        }
+        let [remaining, lane] = [(); 2].map(|()| self.temporary(Size::Bits32));
+        put!(self, self.mask_bits_code(), remaining, self.read(mask));
+        put!(self, Test_rm32_r32, remaining, remaining);
+        self.function.steps.push(Step::While);
+        put!(self, Tzcnt_r32_rm32, lane, remaining);
+        put!(self, Mov_r32_rm32, offset, offsets.indexed(lane, WORD_SIZE));
+        if rows.len() > 1 {
+            put!(self, Shl_rm32_imm8, lane, rows.len().ilog2() as u8);
+        }
+        copy(self, words.indexed(lane, WORD_SIZE));
+        put!(self, VEX_Blsr_r32_rm32, remaining, remaining);
+        self.function.steps.push(Step::Repeat);
+    }
+}

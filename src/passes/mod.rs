@@ -1,0 +1,7 @@
+//! The passes over the lane IR.
+
+#![forbid(unsafe_code)]
+
+mod legalise;
+
+pub use legalise::legalise;
