@@ -300,6 +300,8 @@ pub struct FragmentArgs {
     pub origin: [u32; 2],
     /// The tile's layer.
     pub layer: u32,
+    /// The shader's `ViewIndex`.
+    pub view: u32,
 }
 
 /// The argument of a kernel that averages an attachment's samples into the planes of its first.

@@ -165,6 +165,7 @@ impl Tile<'_> {
             count: entries.len() as u32,
             origin: self.window.origin.map(u32::from),
             layer: self.window.layer.into(),
+            view: if self.pass.target.view_mask == 0 { 0 } else { self.window.layer.into() },
         };
         // SAFETY: whoever recorded the draw vouched for its kernels and inputs. The entries, padding included, lie in
         // the tile and lead to primitives of this draw in this chunk, and the planes are those of the target's format.
