@@ -15,5 +15,6 @@ pub mod routines;
 #[doc(hidden)]
 pub mod spirv;
 
+pub use backend::Backend;
 pub use device::*;
 pub use error::{Error, Result};

@@ -47,6 +47,7 @@ impl Device {
 
     /// A device that heeds no environment variable.
     pub fn with_options(options: Options) -> Result<Self> {
+        options.backend.require()?;
         let (threads, most) = (options.threads, options::MAX_THREADS);
         ensure!(threads.get() <= most, "a device can have {most} threads, not {threads}");
         let refused = |error| Error::System(format!("{threads} threads cannot be started: {error}"));

@@ -3,6 +3,7 @@
 use std::num::NonZero;
 use std::time::Duration;
 
+use crate::backend::Backend;
 use crate::error::{Error, Result};
 
 /// The most threads of one device.
@@ -13,6 +14,8 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// The settings of a [`Device`](super::Device). Only `relaxed_to_half` changes what it computes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
+    /// The code generator: `QUADRILLE_BACKEND`, or the widest that the CPU runs. One that it cannot run is an error.
+    pub backend: Backend,
     /// How many threads share the work, the caller's among them: `QUADRILLE_THREADS`, or one for each CPU.
     pub threads: NonZero<usize>,
     /// Whether `RelaxedPrecision` arithmetic is done in 16 bits, as a phone may: `QUADRILLE_RELAXED=f16`.
@@ -27,6 +30,7 @@ impl Default for Options {
     fn default() -> Self {
         let cpus = std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
         Self {
+            backend: Backend::widest(),
             threads: NonZero::new(cpus).unwrap_or(NonZero::<usize>::MIN),
             relaxed_to_half: false,
             timeout: Some(DEFAULT_TIMEOUT),
@@ -38,7 +42,20 @@ impl Default for Options {
 impl Options {
     /// The defaults, with what the `QUADRILLE_*` variables say. An empty variable counts as unset.
     pub fn from_environment() -> Result<Self> {
-        Self::from_variables(|name| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
+        let variable = |name: &str| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned());
+        Ok(Self { backend: Backend::from_environment()?, ..Self::from_variables(variable)? })
+    }
+
+    /// The same settings with another back end.
+    #[must_use]
+    pub fn with_backend(self, backend: Backend) -> Self {
+        Self { backend, ..self }
+    }
+
+    /// The same settings with another number of threads. Zero counts as one.
+    #[must_use]
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads: NonZero::new(threads).unwrap_or(NonZero::<usize>::MIN), ..self }
     }
 
     /// Lets shaders use raw device addresses (`PhysicalStorageBuffer` pointers).
