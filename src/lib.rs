@@ -11,6 +11,8 @@ pub mod ir;
 #[doc(hidden)]
 pub mod passes;
 #[doc(hidden)]
+pub mod pipeline;
+#[doc(hidden)]
 pub mod routines;
 #[doc(hidden)]
 pub mod spirv;

@@ -26,7 +26,7 @@ impl ComputePipeline {
     }
 
     pub(super) fn dispatch(&self, device: &Device, bound: &impl Bound, first: [u32; 3], count: [u32; 3]) -> Result<()> {
-        self.0.dispatch(&device.0.compiler, &device.0.scheduler, bound, first, count)
+        self.0.dispatch(&device.0.scheduler, bound, first, count)
     }
 }
 

@@ -73,6 +73,12 @@ impl Function {
         data.constant.map(|bits| Constant::new(data.ty, bits))
     }
 
+    /// Every use of a value.
+    pub fn uses(&self) -> impl Iterator<Item = Value> {
+        let passed = self.regions.values().flat_map(|region| &region.passed);
+        self.statements().flat_map(|stmt| &stmt.args).chain(passed).copied()
+    }
+
     /// Every statement, region by region.
     pub fn statements(&self) -> impl Iterator<Item = &Stmt> {
         self.regions.values().flat_map(|region| &region.stmts)

@@ -11,13 +11,24 @@ mod build;
 mod eval;
 mod function;
 mod inst;
+mod interpret;
 mod op;
 mod text;
 mod types;
+mod verify;
 pub mod wide;
 
 pub use build::*;
 pub use function::*;
 pub use inst::*;
+pub use interpret::{Memory, Trap, interpret};
 pub use op::Op;
 pub use types::{Constant, Scalar, Type};
+
+/// Runs one level of a walk down the tree of constructs, on a new stack if this one is nearly full. Shaders may nest a
+/// thousand deep, and a caller's thread may have little stack.
+pub(crate) fn descend<R>(level: impl FnOnce() -> R) -> R {
+    const RED_ZONE: usize = 96 << 10;
+    const NEW_STACK: usize = 2 << 20;
+    stacker::maybe_grow(RED_ZONE, NEW_STACK, level)
+}

@@ -4,7 +4,9 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
 use super::{Builder, Types};
-use crate::ir::{Construct, End, Function, Inst, Kind, Label, Local, Region, RegionId, Slot, Stmt, Value, Values};
+use crate::ir::{
+    Construct, End, Function, Inst, Kind, Label, Local, Region, RegionId, Slot, Stmt, Value, Values, descend,
+};
 
 /// What a copy changes. The defaults change nothing.
 pub trait Rewrite: Sized {
@@ -78,8 +80,12 @@ impl<'a> Copier<'a> {
 
     /// The copy of a value.
     pub fn value(&self, value: Value) -> Value {
-        let constant = || self.builder.constant(self.source.constant(value).expect("a value is defined before use"));
-        self.values[value].expand().unwrap_or_else(constant)
+        self.copied(value).expect("a value is defined before it is used")
+    }
+
+    /// The copy of a value, if it is a constant or has been copied.
+    pub fn copied(&self, value: Value) -> Option<Value> {
+        self.values[value].expand().or_else(|| Some(self.builder.constant(self.source.constant(value)?)))
     }
 
     /// The copies of values.
@@ -116,11 +122,13 @@ impl<'a> Copier<'a> {
 
     /// Copies a region's statements, as far as lanes can get.
     pub fn statements(&mut self, rewrite: &mut impl Rewrite, region: &Region) {
-        for stmt in region.stmts.iter().take_while(|_| self.builder.is_reachable()) {
-            let results = rewrite.statement(self, stmt);
-            assert_eq!(results.len(), stmt.results.len(), "a copy of {:?} has its original's results", stmt.inst);
-            self.bind(&stmt.results, &results);
-        }
+        descend(|| {
+            for stmt in region.stmts.iter().take_while(|_| self.builder.is_reachable()) {
+                let results = rewrite.statement(self, stmt);
+                assert_eq!(results.len(), stmt.results.len(), "a copy of {:?} has its original's results", stmt.inst);
+                self.bind(&stmt.results, &results);
+            }
+        });
     }
 
     /// Copies a statement as it is, though `rewrite` has its say inside a construct.

@@ -6,7 +6,7 @@ use cranelift_entity::SecondaryMap;
 
 use super::list;
 use crate::ir::{
-    Access, AtomicOp, Constant, Element, End, Function, Inst, Kind, Label, RegionId, Scalar, Stmt, Type, Value,
+    Access, AtomicOp, Constant, Element, End, Function, Inst, Kind, Label, RegionId, Scalar, Stmt, Type, Value, descend,
 };
 
 impl Display for Function {
@@ -77,7 +77,7 @@ impl Printer<'_, '_> {
             if i > 0 {
                 self.line(depth, &["} else {"])?;
             }
-            self.region(region, depth + 1)?;
+            descend(|| self.region(region, depth + 1))?;
         }
         self.line(depth, &["}"])
     }

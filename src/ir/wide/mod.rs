@@ -4,13 +4,17 @@
 //! vector of all lanes, masks are `Bool` vectors, branches test scalars, and no access is checked. A vector may be
 //! several machine registers; cutting it up is the back end's job.
 
+mod build;
 mod print;
+mod scratch;
 
 use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
+pub use self::build::Builder;
+pub use self::scratch::{Arena, Spot, WORD};
 use super::function::entities;
 use super::{Constant, DataId, Element, Lanes, Op, Type};
 
@@ -113,6 +117,15 @@ impl End {
             End::Branch(_, edges) => edges,
             End::Return => &[],
         }
+    }
+
+    /// The values that it uses, to change.
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let (condition, edges) = match self {
+            End::Branch(condition, edges) => (Some(condition), &mut edges[..]),
+            other => (None, other.edges_mut()),
+        };
+        condition.into_iter().chain(edges.iter_mut().flat_map(|edge| &mut edge.args))
     }
 
     /// Its edges, to change.

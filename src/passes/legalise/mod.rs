@@ -7,8 +7,8 @@ mod divide;
 use crate::backend::Backend;
 use crate::ir::{Builder, Function, Inst, Lanes, Op, Type, Value, Values};
 
-/// A kernel that does the same with only the operations that `backend` [supports](Backend::supports).
-pub fn legalise(mut function: Function, backend: Backend) -> Function {
+/// Leaves a kernel only the operations that `backend` [supports](Backend::supports).
+pub(super) fn run(function: &mut Function, backend: Backend) {
     let lanes = function.lanes.unwrap_or(Lanes::MAX);
     let lacking = |inst: Inst, ty: &dyn Fn() -> Type| match inst {
         Inst::Op(op) if !backend.supports(lanes, op, ty()) => Some(op),
@@ -16,11 +16,10 @@ pub fn legalise(mut function: Function, backend: Backend) -> Function {
     };
     // The builder's folds can bring in new operations, so one round may not be enough.
     while function.statements().any(|stmt| lacking(stmt.inst, &|| function.ty(stmt.args[0])).is_some()) {
-        function = function.replacing(|b, inst, args| {
+        *function = function.replacing(|b, inst, args| {
             lacking(inst, &|| b.ty(args[0])).map(|op| Values::from_slice(&[rewrite(b, op, args)]))
         });
     }
-    function
 }
 
 fn rewrite(b: &Builder, op: Op, args: &[Value]) -> Value {

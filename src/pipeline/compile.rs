@@ -1,0 +1,109 @@
+//! Takes shaders and kernels through the passes and a back end.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use quadrille_runtime::float_mode::StandardFloatMode;
+
+use super::Kernel;
+use crate::backend::Backend;
+use crate::ir::{Function, Inst, Kind, Lanes};
+use crate::spirv::Shader;
+use crate::{Error, Result, passes};
+
+/// A shader of more statements than this is never interleaved: it has enough to do, and compiles twice as fast.
+const INTERLEAVE_LIMIT: usize = 3000;
+
+/// The most scratch memory that a kernel may need on each thread.
+const SCRATCH_LIMIT: usize = 512 << 20;
+
+/// What a compiler shows of its work on one shader or kernel.
+#[derive(Clone, Copy)]
+pub enum Dump<'a> {
+    /// The IR after the pass of this name.
+    Pass(&'static str, &'a dyn Display),
+    /// The finished machine code.
+    Code(&'a [u8]),
+}
+
+/// Is shown each step of each compilation, with the name of the shader or kernel.
+pub type Observer = Arc<dyn Fn(&str, Dump) + Send + Sync>;
+
+/// Turns kernels into machine code. It holds nothing that they need, so a clone can go anywhere.
+#[derive(Clone)]
+pub struct Generator {
+    backend: Backend,
+    observer: Option<Observer>,
+}
+
+impl Generator {
+    /// A generator for `backend`.
+    pub fn new(backend: Backend, observer: Option<Observer>) -> Self {
+        Self { backend, observer }
+    }
+
+    /// Compiles a kernel. Dumps and profilers show it under `name`.
+    pub fn compile(&self, kernel: Function, name: &str) -> Result<Kernel> {
+        let _mode = StandardFloatMode::enter();
+        let wide = passes::lower(kernel, self.backend, &mut |pass, ir| self.show(name, Dump::Pass(pass, ir)));
+        if wide.scratch_size > SCRATCH_LIMIT {
+            let [needed, most] = [wide.scratch_size, SCRATCH_LIMIT].map(|bytes| bytes >> 20);
+            let message = format!("{name} needs {needed} MiB for the variables of one workgroup; the limit is {most}");
+            return Err(Error::Unsupported(message));
+        }
+        let compiled = self.backend.compile(&wide, name)?;
+        self.show(name, Dump::Code(compiled.code()));
+        Ok(compiled)
+    }
+
+    fn show(&self, name: &str, dump: Dump) {
+        if let Some(observer) = &self.observer {
+            observer(name, dump);
+        }
+    }
+}
+
+/// One device's compiler, with the code that all its pipelines share. It must outlive their kernels.
+pub struct Compiler {
+    generator: Generator,
+}
+
+impl Compiler {
+    /// A compiler that has compiled nothing yet.
+    pub fn new(generator: Generator) -> Self {
+        Self { generator }
+    }
+
+    /// How many lanes one register holds.
+    pub fn lanes(&self) -> Lanes {
+        self.generator.backend.register_lanes()
+    }
+
+    /// The fewest lanes that a kernel around `shader` can have.
+    pub fn fewest_lanes(&self, shader: &Shader) -> Lanes {
+        if shader.modes.uses_subgroups { Lanes::SUBGROUP } else { self.lanes().min(Lanes::SUBGROUP) }
+    }
+
+    /// How many lanes suit an optimised shader. A loop tends to wait for its own last round, so two registers' worth of
+    /// lanes take turns in it; straight code keeps the CPU busy as it is.
+    pub fn lanes_for(&self, shader: &Shader) -> Lanes {
+        let function = &shader.function;
+        let waits = function.statements().any(|stmt| match stmt.inst {
+            Inst::Construct(label) => matches!(function.constructs[label].kind, Kind::Loop(_)),
+            inst => inst == Inst::Barrier,
+        });
+        let registers = if waits && function.statements().count() <= INTERLEAVE_LIMIT { 2 } else { 1 };
+        Lanes::new(self.lanes().get() * registers).max(self.fewest_lanes(shader))
+    }
+
+    /// Simplifies a shader, once, for all the kernels that it will be part of.
+    pub fn optimise(&self, shader: &mut Shader, name: &str) {
+        let _mode = StandardFloatMode::enter();
+        passes::optimise(&mut shader.function, &mut |pass, ir| self.generator.show(name, Dump::Pass(pass, ir)));
+    }
+
+    /// As [`Generator::compile`].
+    pub fn compile(&self, kernel: Function, name: &str) -> Result<Kernel> {
+        self.generator.compile(kernel, name)
+    }
+}
