@@ -22,6 +22,8 @@ pub struct Options {
     pub relaxed_to_half: bool,
     /// How long one batch of invocations may run before the device is lost: `QUADRILLE_TIMEOUT` seconds, or 60.
     pub timeout: Option<Duration>,
+    /// Whether the renderer takes its fast paths. They give the same bits, so only a test has reason to turn them off.
+    pub shortcuts: bool,
     pub(super) device_addresses: bool,
 }
 
@@ -34,6 +36,7 @@ impl Default for Options {
             threads: NonZero::new(cpus).unwrap_or(NonZero::<usize>::MIN),
             relaxed_to_half: false,
             timeout: Some(DEFAULT_TIMEOUT),
+            shortcuts: true,
             device_addresses: false,
         }
     }

@@ -77,14 +77,18 @@ impl Tests {
         let Some(faces) = self.stencil else { return Outcome { passed: covered & depth_passed, stencil: None } };
 
         let [reference, compare_mask, write_mask] = stencil;
-        let [passed_front, passed_back] = faces.map(|face| compare(face.compare, reference & compare_mask, stored & compare_mask));
+        let [passed_front, passed_back] =
+            faces.map(|face| compare(face.compare, reference & compare_mask, stored & compare_mask));
         let stencil_passed = front.select(passed_front, passed_back);
         let [new_front, new_back] = faces.map(|face| {
             let [failed, depth_failed, passed] = face.updates.map(|op| update(op, stored, reference));
             stencil_passed.select::<u32>(depth_passed.select::<u32>(passed, depth_failed), failed)
         });
         let new = stored ^ ((stored ^ front.select::<u32>(new_front, new_back)) & write_mask);
-        Outcome { passed: covered & stencil_passed & depth_passed, stencil: self.writes_stencil().then_some((covered, new)) }
+        Outcome {
+            passed: covered & stencil_passed & depth_passed,
+            stencil: self.writes_stencil().then_some((covered, new)),
+        }
     }
 }
 

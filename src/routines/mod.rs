@@ -2,5 +2,8 @@
 
 #![forbid(unsafe_code)]
 
+pub mod blend;
+pub mod depth;
 pub mod format;
 pub mod image;
+pub mod interpolation;

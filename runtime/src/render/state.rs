@@ -99,6 +99,8 @@ pub struct DepthBias {
 /// How primitives become fragments.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Raster {
+    /// 1 or 4: the target's, unless that has no attachments.
+    pub samples: u32,
     /// Whether primitives are dropped after vertex shading.
     pub discard: bool,
     /// Whether triangles are filled, or drawn as edges or corners.

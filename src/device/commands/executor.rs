@@ -93,10 +93,13 @@ impl<'a> Executor<'a> {
         match command {
             Command::Draw(draw) => self.draw(draw),
             Command::DrawIndirect(draws) => self.draw_indirect(draws),
-            Command::ClearAttachment(clear) => self.renderer.clear(clear.0, clear.1, clear.2),
-            Command::Barrier => self.renderer.barrier(),
+            Command::ClearAttachment(clear) => self.renderer.clear(self.device, clear.0, clear.1, clear.2),
+            Command::Barrier => {
+                self.renderer.barrier(self.device);
+                Ok(())
+            }
             Command::EndRendering => {
-                self.renderer.end()?;
+                self.renderer.end(self.device);
                 self.views = None;
                 self.publish_queries()
             }
@@ -107,7 +110,7 @@ impl<'a> Executor<'a> {
     fn step_outside_rendering(&mut self, list: &'a CommandList, command: &'a Command) -> Result<()> {
         match command {
             Command::BeginRendering(rendering) => {
-                self.renderer.begin(rendering)?;
+                self.renderer.begin(self.device, rendering)?;
                 self.views = Some(rendering.view_mask.count_ones().max(1));
             }
             Command::Barrier => {}
@@ -144,7 +147,7 @@ impl<'a> Executor<'a> {
     }
 
     fn draw(&mut self, draw: &Draw) -> Result<()> {
-        self.renderer.draw(draw, &self.bindings.at(BindPoint::Graphics))
+        self.renderer.draw(self.device, draw, &self.bindings.at(BindPoint::Graphics))
     }
 
     fn draw_indirect(&mut self, draws: &IndirectDraws) -> Result<()> {

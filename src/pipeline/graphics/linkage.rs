@@ -89,9 +89,10 @@ impl Linkage {
 
     /// The words that `varying` is among, and its place in them.
     pub fn find(&self, varying: Varying) -> Option<(Words, usize)> {
-        self.groups.iter().zip([0, self.groups[0].len()]).find_map(|(group, first)| {
-            Some((Words { first, count: group.len() }, group.binary_search(&varying).ok()?))
-        })
+        self.groups
+            .iter()
+            .zip([0, self.groups[0].len()])
+            .find_map(|(group, first)| Some((Words { first, count: group.len() }, group.binary_search(&varying).ok()?)))
     }
 }
 

@@ -140,7 +140,7 @@ impl Chunk {
                 let mut emitter = Emitter {
                     state,
                     format: &target.format,
-                    grid: SampleGrid::new(target.format.samples),
+                    grid: SampleGrid::new(state.raster.samples),
                     rows: &scratch.rows.0,
                     layers: if state.outputs.layer && target.view_mask == 0 { target.layers } else { 0 },
                     template,

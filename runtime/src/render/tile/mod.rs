@@ -111,7 +111,7 @@ impl<'a> Pass<'a> {
                         changed |= state.writes;
                         tile.prepare(simd, state.uses);
                         // Each is a function of its own, which keeps the loops' registers apart.
-                        match self.target.format.samples {
+                        match state.raster.samples {
                             1 => simd.vectorize(
                                 #[inline(always)]
                                 || tile.draw::<S, 1>(simd, index, call, numbers),

@@ -39,7 +39,8 @@ impl<'b> Batch<'b> {
             Mode::Packed => (first + (lane >> 2), lane & (QUAD - 1)),
             Mode::Strips => (first, lane),
         };
-        let entry = pointer(offset_of!(FragmentArgs, quads)).place(Space::Constant).at(number * size_of::<Quads>() as u32);
+        let entry =
+            pointer(offset_of!(FragmentArgs, quads)).place(Space::Constant).at(number * size_of::<Quads>() as u32);
         let word = |field: usize| entry.plus(field).load::<u32>();
         let mut primitive = pointer(offset_of!(FragmentArgs, primitives)).place(Space::Constant);
         if mode == Mode::Packed {
@@ -88,7 +89,10 @@ impl<'b> Batch<'b> {
     /// What depth is clamped to.
     pub fn depth_range(&self) -> [F32<'b>; 2] {
         let viewports = self.arguments.field::<u64>(offset_of!(FragmentArgs, viewports)).place(Space::Constant);
-        viewports.at(self.viewport_index() * size_of::<Viewport>() as u32).plus(offset_of!(Viewport, depth_range)).load_array()
+        viewports
+            .at(self.viewport_index() * size_of::<Viewport>() as u32)
+            .plus(offset_of!(Viewport, depth_range))
+            .load_array()
     }
 
     /// Where a sample lies in its pixel, in snapped coordinates; with `None`, the centre.
@@ -114,7 +118,9 @@ impl<'b> Batch<'b> {
 
     /// Each sample's number, and whether it is covered.
     fn samples(&self) -> impl DoubleEndedIterator<Item = (U32<'b>, Bool<'b>)> {
-        (0..self.format.samples).map(|sample| self.arguments.builder().splat(sample)).map(|sample| (sample, self.covers(sample)))
+        (0..self.format.samples)
+            .map(|sample| self.arguments.builder().splat(sample))
+            .map(|sample| (sample, self.covers(sample)))
     }
 
     /// The centre if all samples are covered or none is, and otherwise the first covered sample.
@@ -190,7 +196,8 @@ impl<'b> Invocation<'b, '_> {
             (BuiltIn::SamplePosition, 0 | 1) => in_pixel(index).value(),
             (BuiltIn::SampleId, _) => self.sample?.value(),
             (BuiltIn::SampleMask, 0) => {
-                let covered = batch.samples().map(|(sample, covered)| covered.select::<u32>(b.splat(1u32) << sample, 0));
+                let covered =
+                    batch.samples().map(|(sample, covered)| covered.select::<u32>(b.splat(1u32) << sample, 0));
                 let mask = covered.reduce(|mask, bit| mask | bit)?;
                 self.sample.map_or(mask, |sample| mask & (b.splat(1u32) << sample)).value()
             }

@@ -44,14 +44,16 @@ impl<'b> Merger<'b, '_> {
         let (b, front) = (batch.arguments.builder(), batch.is_front());
         let [front_stencil, back_stencil] =
             [0, 1].map(|face| self.constant(offset_of!(FragmentConstants, stencil) + face * size_of::<[u32; 3]>()));
-        let mut stencil = [0, 4, 8].map(|word| front.select(front_stencil.plus(word).load::<u32>(), back_stencil.plus(word).load::<u32>()));
+        let mut stencil = [0, 4, 8]
+            .map(|word| front.select(front_stencil.plus(word).load::<u32>(), back_stencil.plus(word).load::<u32>()));
         if let Some(reference) = outputs.get::<u32>(Output::BuiltIn(BuiltIn::FragStencilRefEXT, 0)) {
             stencil[0] = reference & 0xff;
         }
         for sample in samples {
             let depth = outputs.get(Output::BuiltIn(BuiltIn::FragDepth, 0));
             let depth = self.to_stored(depth.unwrap_or_else(|| batch.planes.depth(batch.point(Some(sample.number)))));
-            let [depth_word, stencil_word] = [DEPTH, STENCIL].map(|attachment| batch.word(attachment, sample.number, 0));
+            let [depth_word, stencil_word] =
+                [DEPTH, STENCIL].map(|attachment| batch.word(attachment, sample.number, 0));
             let outcome = tests.run(&Inputs {
                 covered: sample.live,
                 front,
@@ -122,11 +124,19 @@ impl<'b> Merger<'b, '_> {
         }
     }
 
-    fn write_color(&self, sample: Sample<'b>, location: usize, format: &Format, color: ColorAttachment, sources: [Texel<'b>; 2]) {
+    fn write_color(
+        &self,
+        sample: Sample<'b>,
+        location: usize,
+        format: &Format,
+        color: ColorAttachment,
+        sources: [Texel<'b>; 2],
+    ) {
         let place = |word: usize| self.batch.word(location, sample.number, word);
         let stored: format::Words = (0..format.words()).map(|word| place(word).load()).collect();
         let texel = color.blend.map_or(sources[0], |blend| {
-            let clamp = |value: F32<'b>| format.numeric.normalised_range().map_or(value, |[low, high]| value.clamp(low, high));
+            let clamp =
+                |value: F32<'b>| format.numeric.normalised_range().map_or(value, |[low, high]| value.clamp(low, high));
             let [source, second] = sources.map(|texel| texel.map(|bits| clamp(bits.bitcast())));
             let constant = self.constant(offset_of!(FragmentConstants, blend)).load_array().map(clamp);
             let destination = format::decode(format, &stored).map(U32::bitcast);
@@ -134,7 +144,8 @@ impl<'b> Merger<'b, '_> {
         });
 
         let mut words = format::encode(format, texel);
-        let [written, used] = [color.write_mask, ash::vk::ColorComponentFlags::RGBA].map(|mask| format.channel_mask(mask));
+        let [written, used] =
+            [color.write_mask, ash::vk::ColorComponentFlags::RGBA].map(|mask| format.channel_mask(mask));
         for (index, (word, &stored)) in words.iter_mut().zip(&stored).enumerate() {
             if let Some(op) = self.key.logic_op.filter(|_| takes_logic(format.numeric)) {
                 *word = blend::logic(op, *word, stored) & used[index];
@@ -143,6 +154,9 @@ impl<'b> Merger<'b, '_> {
                 *word = (*word & written[index]) | (stored & !written[index]);
             }
         }
-        sample.live.builder().when(sample.live, || words.iter().enumerate().for_each(|(index, &word)| place(index).store(word)));
+        sample
+            .live
+            .builder()
+            .when(sample.live, || words.iter().enumerate().for_each(|(index, &word)| place(index).store(word)));
     }
 }

@@ -79,7 +79,9 @@ impl Recipe<'_> {
             let invocation = Invocation { batch, linkage: self.linkage, sample: shaded, live };
             let table = batch.arguments.field(offset_of!(FragmentArgs, resources));
             let outputs = match self.stage.filter(|_| key.shades) {
-                Some(stage) => stage.inline(self.compiler, table, &key.images, |import, args| invocation.import(import, args)),
+                Some(stage) => {
+                    stage.inline(self.compiler, table, &key.images, |import, args| invocation.import(import, args))
+                }
                 None => Outputs::none(b),
             };
             merger.apply_coverage(samples, &outputs);

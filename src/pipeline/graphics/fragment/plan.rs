@@ -117,13 +117,20 @@ pub struct Plan {
 
 impl Plan {
     /// `counting` is whether an occlusion query is active. Without `shortcuts`, the kernel does all the work.
-    pub fn new(shader: &Behaviour, state: &GraphicsState, format: &TileFormat, counting: bool, shortcuts: bool) -> Self {
+    pub fn new(
+        shader: &Behaviour,
+        state: &GraphicsState,
+        format: &TileFormat,
+        counting: bool,
+        shortcuts: bool,
+    ) -> Self {
         let mut tests = tests(state, format);
         let (colors, logic_op) = colors(shader, state, format);
         let multisample = &state.multisample;
         let alpha_to_coverage = multisample.alpha_to_coverage && shader.colors & 1 != 0;
         let drops = shader.drops_samples || alpha_to_coverage;
-        let replaces = (shader.writes_depth && tests.depth.is_some()) || (shader.writes_stencil && tests.stencil.is_some());
+        let replaces =
+            (shader.writes_depth && tests.depth.is_some()) || (shader.writes_stencil && tests.stencil.is_some());
         let tests_write = tests.depth_write || tests.writes_stencil();
         let order = if shader.early_tests {
             Order::Early
@@ -137,7 +144,8 @@ impl Plan {
 
         let color_bits = colors.iter().fold(0, |bits, (location, _)| bits | 1 << location);
         let bit = |wanted: bool, attachment: usize| u32::from(wanted) << attachment;
-        let uses = color_bits | bit(tests.depth.is_some() || tests.bounds, DEPTH) | bit(tests.stencil.is_some(), STENCIL);
+        let uses =
+            color_bits | bit(tests.depth.is_some() || tests.bounds, DEPTH) | bit(tests.stencil.is_some(), STENCIL);
         let writes = color_bits | bit(tests.depth_write, DEPTH) | bit(tests.writes_stencil(), STENCIL);
 
         // A shader sees the coverage from before the tests (Vulkan, "SampleMask"), so a kernel must be given that.
@@ -158,7 +166,8 @@ impl Plan {
         let sample_shading = multisample.min_sample_shading.is_some_and(|share| share * format.samples as f32 > 1.0);
         let per_sample = shades && format.samples > 1 && (shader.per_sample || sample_shading);
         let overwrites = |(location, color): &(usize, ColorAttachment)| {
-            color.blend.is_none() && format.formats[*location].is_some_and(|format| writes_all(format, color.write_mask))
+            color.blend.is_none()
+                && format.formats[*location].is_some_and(|format| writes_all(format, color.write_mask))
         };
         let reads_colors = logic_op.is_some() || !colors.iter().all(overwrites);
         let bound_colors = format.formats[..MAX_COLOR_ATTACHMENTS].iter().flatten().count();
@@ -166,7 +175,8 @@ impl Plan {
             reads_tile: reads_colors || tests.any(),
             tests: tests.any(),
             counts,
-            skippable: shortcuts && !(tests.any() || counts || shader.side_effects || sees_coverage || shader.subgroups)
+            skippable: shortcuts
+                && !(tests.any() || counts || shader.side_effects || sees_coverage || shader.subgroups)
                 && !reads_colors,
             opaque: !drops && colors.len() == bound_colors,
             costly: shader.costly,
@@ -228,10 +238,11 @@ fn colors(
     format: &TileFormat,
 ) -> (SmallVec<[(usize, ColorAttachment); 2]>, Option<vk::LogicOp>) {
     let output = &state.color;
-    let written = output.attachments.iter().zip(format.formats).enumerate().filter_map(|(location, (color, format))| {
-        let format = format.filter(|_| shader.colors >> location & 1 != 0)?;
-        let blend = color.blend.filter(|_| !output.logic_op_enable && !format.numeric.is_integer());
-        (format.channel_mask(color.write_mask) != [0; 4]).then_some((location, ColorAttachment { blend, ..*color }))
-    });
+    let written =
+        output.attachments.iter().zip(format.formats).enumerate().filter_map(|(location, (color, format))| {
+            let format = format.filter(|_| shader.colors >> location & 1 != 0)?;
+            let blend = color.blend.filter(|_| !output.logic_op_enable && !format.numeric.is_integer());
+            (format.channel_mask(color.write_mask) != [0; 4]).then_some((location, ColorAttachment { blend, ..*color }))
+        });
     (written.collect(), Some(output.logic_op).filter(|&op| output.logic_op_enable && op != vk::LogicOp::COPY))
 }
