@@ -20,3 +20,4 @@ pub mod spirv;
 pub use backend::Backend;
 pub use device::*;
 pub use error::{Error, Result};
+pub use pipeline::{Dump, Observer};

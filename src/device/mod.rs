@@ -25,9 +25,11 @@ pub use query::{Event, QueryKind, QueryPool};
 pub use sampler::{Border, Sampler, SamplerInfo};
 
 use crate::error::{Error, Result, ensure};
+use crate::pipeline::{Compiler, Generator, Observer};
 
 struct Shared {
     options: Options,
+    compiler: Arc<Compiler>,
     scheduler: Scheduler,
     /// Held by whoever touches the device's memory through the safe API.
     turn: Arc<Mutex<()>>,
@@ -47,12 +49,22 @@ impl Device {
 
     /// A device that heeds no environment variable.
     pub fn with_options(options: Options) -> Result<Self> {
+        Self::start(options, None)
+    }
+
+    /// A device that shows `observer` the IR after each pass, and the machine code, of everything that it compiles.
+    pub fn with_observer(options: Options, observer: Observer) -> Result<Self> {
+        Self::start(options, Some(observer))
+    }
+
+    fn start(options: Options, observer: Option<Observer>) -> Result<Self> {
         options.backend.require()?;
         let (threads, most) = (options.threads, options::MAX_THREADS);
         ensure!(threads.get() <= most, "a device can have {most} threads, not {threads}");
         let refused = |error| Error::System(format!("{threads} threads cannot be started: {error}"));
         let scheduler = Scheduler::new(threads).map_err(refused)?;
-        Ok(Self(Arc::new(Shared { options, scheduler, turn: Arc::default(), epoch: Instant::now() })))
+        let compiler = Arc::new(Compiler::new(Generator::new(options.backend, observer)));
+        Ok(Self(Arc::new(Shared { options, compiler, scheduler, turn: Arc::default(), epoch: Instant::now() })))
     }
 
     /// The settings in force.
