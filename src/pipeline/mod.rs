@@ -6,6 +6,7 @@
 
 mod compile;
 pub mod compute;
+pub mod graphics;
 mod resources;
 mod variants;
 

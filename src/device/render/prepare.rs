@@ -12,7 +12,7 @@ use crate::device::Device;
 use crate::error::{Error, Result, ensure};
 use crate::pipeline::ImageKeys;
 use crate::pipeline::graphics::{
-    Fetch, FragmentKey, GraphicsProgram, GraphicsState, InputRate, MAX_VIEWPORTS, VertexAttribute, VertexBinding,
+    Fetch, GraphicsProgram, GraphicsState, InputRate, MAX_VIEWPORTS, VertexAttribute, VertexBinding,
     VertexKey,
 };
 
@@ -45,10 +45,10 @@ pub fn state(
     let key = plan.key.filter(|_| !state.rasterization.discard);
     let varyings = key.as_ref().is_some_and(|key| key.shades);
     let fragment =
-        key.map(|key| program.fragment_kernels(FragmentKey { images: fragment_images, ..key })).transpose()?;
+        key.map(|key| program.fragment_kernels(key, fragment_images)).transpose()?;
     let attributes =
         program.attribute_locations().iter().map(|&location| fetch(state, location)).collect::<Result<_>>()?;
-    let (vertex, outputs) = program.vertex_kernel(VertexKey { attributes, varyings, images: vertex_images })?;
+    let (vertex, outputs) = program.vertex_kernel(VertexKey { attributes, varyings }, vertex_images)?;
 
     let viewports = if outputs.viewport { MAX_VIEWPORTS } else { 1 };
     Ok(DrawState {

@@ -58,8 +58,8 @@ impl Compiled {
 pub struct GraphicsProgram {
     vertex: VertexStage,
     fragment: Arc<FragmentStage>,
-    vertex_variants: Variants<VertexKey, Compiled>,
-    fragment_variants: Variants<FragmentKey, FragmentVariant>,
+    vertex_variants: Variants<(VertexKey, ImageKeys), Compiled>,
+    fragment_variants: Variants<(FragmentKey, ImageKeys), FragmentVariant>,
 }
 
 /// What fragment kernels are built from, which a strip kernel needs long after its draw was recorded.
@@ -71,10 +71,10 @@ struct FragmentStage {
 }
 
 impl FragmentStage {
-    fn compile(&self, key: &FragmentKey, mode: Mode) -> Result<Compiled> {
+    fn compile(&self, key: &FragmentKey, images: &ImageKeys, mode: Mode) -> Result<Compiled> {
         let (compiler, stage) = (&*self.compiler, self.stage.as_ref());
-        let lanes = stage.map_or(compiler.backend().register_lanes(), |stage| compiler.lanes_for(&stage.shader));
-        let function = Recipe { compiler, stage, linkage: &self.linkage, key }.kernel(lanes, mode);
+        let lanes = stage.map_or(compiler.lanes(), |stage| compiler.lanes_for(&stage.shader));
+        let function = Recipe { compiler, stage, linkage: &self.linkage, key, images }.kernel(lanes, mode);
         let name = stage.map_or("no shader", |stage| &stage.name);
         Compiled::new(compiler, lanes, function, &format!("{name} ({mode:?})"))
     }
@@ -86,6 +86,7 @@ pub struct FragmentVariant {
     pub packed: Compiled,
     stage: Arc<FragmentStage>,
     key: FragmentKey,
+    images: ImageKeys,
     strips: OnceLock<Option<Compiled>>,
     /// How many pixels would have gone to the strip kernel.
     demand: AtomicU64,
@@ -98,7 +99,7 @@ impl Strips for FragmentVariant {
             // fails they always will.
             let before = self.demand.fetch_add(pixels.into(), Ordering::Relaxed);
             if (before..before + u64::from(pixels)).contains(&STRIPS_AFTER_PIXELS) {
-                self.strips.get_or_init(|| self.stage.compile(&self.key, Mode::Strips).ok());
+                self.strips.get_or_init(|| self.stage.compile(&self.key, &self.images, Mode::Strips).ok());
             }
         }
         self.strips.get()?.as_ref().map(Compiled::entry)
@@ -108,8 +109,8 @@ impl Strips for FragmentVariant {
 impl GraphicsProgram {
     /// Optimises and links a vertex shader and perhaps a fragment shader, each with its entry point's name.
     pub fn new(compiler: &Arc<Compiler>, vertex: (Shader, &str), fragment: Option<(Shader, &str)>) -> Self {
-        let vertex = VertexStage::new(Stage::new(vertex.0, format!("vertex {}", vertex.1)));
-        let stage = fragment.map(|(shader, name)| Stage::new(shader, format!("fragment {name}")));
+        let vertex = VertexStage::new(Stage::new(compiler, vertex.0, format!("vertex {}", vertex.1)));
+        let stage = fragment.map(|(shader, name)| Stage::new(compiler, shader, format!("fragment {name}")));
         let shader = stage.as_ref().map(|stage| &stage.shader);
         let fragment = FragmentStage {
             compiler: compiler.clone(),
@@ -146,25 +147,24 @@ impl GraphicsProgram {
     }
 
     /// The vertex kernel for `key`, which lives as long as the program, and what it writes.
-    pub fn vertex_kernel(&self, key: VertexKey) -> Result<(Entry, VertexOutputs)> {
+    pub fn vertex_kernel(&self, key: VertexKey, images: ImageKeys) -> Result<(Entry, VertexOutputs)> {
         let (compiler, linkage) = (&*self.fragment.compiler, &self.fragment.linkage);
         let varyings = if key.varyings { linkage.words() as u32 } else { 0 };
-        let general = |key| VertexKey { images: ImageKeys::default(), ..key };
-        let compiled = self.vertex_variants.get(key, general, |key| {
+        let compiled = self.vertex_variants.get_for_images((key, images), |key, images| {
             let lanes = compiler.lanes_for(&self.vertex.stage.shader);
-            Compiled::new(compiler, lanes, self.vertex.kernel(compiler, lanes, linkage, key), &self.vertex.stage.name)
+            Compiled::new(compiler, lanes, self.vertex.kernel(compiler, lanes, linkage, key, images), &self.vertex.stage.name)
         })?;
         Ok((compiled.entry(), VertexOutputs { varyings, ..self.vertex.outputs }))
     }
 
     /// The fragment kernels for `key`, which live as long as the program.
-    pub fn fragment_kernels(&self, key: FragmentKey) -> Result<Arc<FragmentVariant>> {
-        let general = |key| FragmentKey { images: ImageKeys::default(), ..key };
-        self.fragment_variants.get(key, general, |key| {
+    pub fn fragment_kernels(&self, key: FragmentKey, images: ImageKeys) -> Result<Arc<FragmentVariant>> {
+        self.fragment_variants.get_for_images((key, images), |key, images| {
             Ok(FragmentVariant {
-                packed: self.fragment.compile(key, Mode::Packed)?,
+                packed: self.fragment.compile(key, images, Mode::Packed)?,
                 stage: self.fragment.clone(),
                 key: key.clone(),
+                images: images.clone(),
                 strips: OnceLock::new(),
                 demand: AtomicU64::new(0),
             })

@@ -16,7 +16,7 @@ const SAMPLES: usize = 4;
 
 /// The kernel for `format`, which takes a [`ResolveArgs`]. sRGB samples are averaged as light.
 pub fn compile(compiler: &Compiler, format: &Format) -> Result<Compiled> {
-    let lanes = compiler.backend().register_lanes();
+    let lanes = compiler.lanes();
     Compiled::new(compiler, lanes, kernel(lanes, format), &format!("resolve {format:?}"))
 }
 

@@ -22,8 +22,8 @@ pub struct Outputs<'b> {
 }
 
 impl Stage {
-    pub fn new(mut shader: Shader, name: String) -> Self {
-        shader.function = crate::passes::optimise(&shader.function);
+    pub fn new(compiler: &Compiler, mut shader: Shader, name: String) -> Self {
+        compiler.optimise(&mut shader, &name);
         Self { resources: Resources::new(&shader), shader, name }
     }
 

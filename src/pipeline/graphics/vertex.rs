@@ -28,7 +28,6 @@ pub struct VertexKey {
     pub attributes: SmallVec<[Option<Fetch>; 8]>,
     /// Whether a fragment shader will read the varyings.
     pub varyings: bool,
-    pub images: ImageKeys,
 }
 
 /// A vertex shader, and what is known of it.
@@ -80,7 +79,7 @@ impl VertexStage {
     }
 
     /// The kernel for `key`, which takes a [`VertexArgs`].
-    pub fn kernel(&self, compiler: &Compiler, lanes: Lanes, linkage: &Linkage, key: &VertexKey) -> Function {
+    pub fn kernel(&self, compiler: &Compiler, lanes: Lanes, linkage: &Linkage, key: &VertexKey, images: &ImageKeys) -> Function {
         let builder = Builder::new(Some(lanes));
         let b = &builder;
         let arguments = b.argument();
@@ -94,7 +93,7 @@ impl VertexStage {
             let wanted = if modes.has_side_effects || modes.uses_subgroups { slot.lt(count) } else { b.splat(true) };
             b.when(wanted, || {
                 let table = arguments.field(offset_of!(VertexArgs, resources));
-                let outputs = self.stage.inline(compiler, table, &key.images, |import, _| match *import {
+                let outputs = self.stage.inline(compiler, table, images, |import, _| match *import {
                     Import::BuiltIn(built_in, _) => vertex.built_in(built_in),
                     Import::Input(input) => self.fetch(&vertex, input, key),
                     _ => None,

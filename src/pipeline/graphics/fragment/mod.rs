@@ -19,7 +19,7 @@ use self::plan::Order;
 use super::linkage::Linkage;
 use super::stage::{Outputs, Stage};
 use crate::ir::{Bool, Builder, Function, Lanes, U32};
-use crate::pipeline::Compiler;
+use crate::pipeline::{Compiler, ImageKeys};
 
 /// How a kernel's lanes are filled. Both ways give the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,7 @@ pub struct Recipe<'a> {
     pub stage: Option<&'a Stage>,
     pub linkage: &'a Linkage,
     pub key: &'a FragmentKey,
+    pub images: &'a ImageKeys,
 }
 
 impl Recipe<'_> {
@@ -80,7 +81,7 @@ impl Recipe<'_> {
             let table = batch.arguments.field(offset_of!(FragmentArgs, resources));
             let outputs = match self.stage.filter(|_| key.shades) {
                 Some(stage) => {
-                    stage.inline(self.compiler, table, &key.images, |import, args| invocation.import(import, args))
+                    stage.inline(self.compiler, table, self.images, |import, args| invocation.import(import, args))
                 }
                 None => Outputs::none(b),
             };

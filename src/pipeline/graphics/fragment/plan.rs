@@ -6,7 +6,6 @@ use quadrille_runtime::render::{DEPTH, DepthTest, FragmentTraits, STENCIL, TileF
 use smallvec::SmallVec;
 use spirv::BuiltIn;
 
-use crate::pipeline::ImageKeys;
 use crate::pipeline::graphics::{ColorAttachment, GraphicsState, MAX_COLOR_ATTACHMENTS};
 use crate::routines::depth::{StencilOps, Tests};
 use crate::spirv::{Import, Output, Position, Shader};
@@ -98,7 +97,6 @@ pub struct FragmentKey {
     pub alpha_to_one: bool,
     /// Whether the kernel counts the samples that pass.
     pub counts: bool,
-    pub images: ImageKeys,
 }
 
 /// How the fragments of a draw are handled.
@@ -193,7 +191,6 @@ impl Plan {
             alpha_to_coverage: alpha_to_coverage && shades,
             alpha_to_one: multisample.alpha_to_one,
             counts,
-            images: ImageKeys::default(),
         });
         let invocations = if per_sample { format.samples } else { shader.exists.into() };
         Self { key, traits, depth_test, uses, writes, invocations }
