@@ -12,6 +12,7 @@ use quadrille_runtime::memory::filled_slice;
 
 use super::{Buffer, ImageView, Sampler, TexelView};
 use crate::error::{Error, Result, ensure};
+use crate::pipeline::MAX_DYNAMIC_ARRAY;
 
 /// What one element of a binding gives to shaders.
 #[derive(Clone, Debug, Default)]
@@ -92,6 +93,8 @@ impl BindGroupLayout {
         for layout in bindings {
             let is_new = table.entries.last().is_none_or(|last| last.layout.binding != layout.binding);
             ensure!(is_new, "binding {} appears twice in a layout", layout.binding);
+            let fits = !layout.dynamic || layout.count as usize <= MAX_DYNAMIC_ARRAY;
+            ensure!(fits, "binding {} has more than {MAX_DYNAMIC_ARRAY} dynamic buffers", layout.binding);
             table.entries.push(Entry { layout, first: table.elements, first_offset: table.dynamic_offsets });
             table.elements += layout.count as usize;
             table.dynamic_offsets += if layout.dynamic { layout.count as usize } else { 0 };

@@ -8,6 +8,7 @@ pub use quadrille_runtime::image::{
 };
 
 pub use super::options::MAX_THREADS as THREADS;
+pub use crate::pipeline::MAX_DYNAMIC_ARRAY as DYNAMIC_ARRAY;
 pub use crate::pipeline::graphics::{
     MAX_COLOR_ATTACHMENTS as COLOR_ATTACHMENTS, MAX_VERTEX_ATTRIBUTES as VERTEX_ATTRIBUTES,
     MAX_VERTEX_BINDINGS as VERTEX_BINDINGS, MAX_VIEWPORTS as VIEWPORTS,

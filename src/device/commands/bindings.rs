@@ -56,7 +56,8 @@ struct View<'a> {
     push_constants: &'a [u8; PUSH_CONSTANT_BYTES],
 }
 
-impl Bound for View<'_> {
+// SAFETY: the list that is running keeps its bind groups alive, and they their resources.
+unsafe impl Bound for View<'_> {
     fn descriptors(&self, Binding { set, binding }: Binding) -> (&[Descriptor], &[u32]) {
         let bound = self.groups.get(set as usize).copied().flatten();
         bound.map_or((&[], &[]), |(group, offsets)| group.descriptors(binding, offsets))
