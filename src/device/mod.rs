@@ -6,6 +6,7 @@ mod memory;
 mod options;
 mod query;
 mod sampler;
+mod transfer;
 
 use std::fmt;
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub use memory::{Buffer, Memory};
 pub use options::Options;
 pub use query::{Event, QueryKind, QueryPool};
 pub use sampler::{Border, Sampler, SamplerInfo};
+pub use transfer::{BufferLayout, Transfer};
 
 use crate::error::{Error, Result, ensure};
 use crate::pipeline::{Compiler, Generator, Observer};

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use quadrille_runtime::float_mode::StandardFloatMode;
 
 use super::Kernel;
+use super::sampling::Routines;
+use super::transfer::Transfers;
 use crate::backend::Backend;
 use crate::ir::{Function, Inst, Kind, Lanes};
 use crate::spirv::Shader;
@@ -66,12 +68,16 @@ impl Generator {
 /// One device's compiler, with the code that all its pipelines share. It must outlive their kernels.
 pub struct Compiler {
     generator: Generator,
+    /// The general path for image operations.
+    pub routines: Routines,
+    /// Blits and resolves.
+    pub transfers: Transfers,
 }
 
 impl Compiler {
     /// A compiler that has compiled nothing yet.
     pub fn new(generator: Generator) -> Self {
-        Self { generator }
+        Self { routines: Routines::new(generator.clone()), transfers: Transfers::default(), generator }
     }
 
     /// How many lanes one register holds.

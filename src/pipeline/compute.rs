@@ -125,7 +125,7 @@ impl ComputeProgram {
             // promises that the resources are live.
             unsafe { kernel.entry()(std::ptr::from_ref(&argument).cast(), worker.scratch(kernel.scratch_size())) };
         });
-        Ok(())
+        self.compiler.routines.check()
     }
 
     fn kernel(&self, keys: ImageKeys) -> Result<Arc<Kernel>> {

@@ -8,6 +8,8 @@ mod compile;
 pub mod compute;
 pub mod graphics;
 mod resources;
+mod sampling;
+pub mod transfer;
 mod variants;
 
 pub use compile::{Compiler, Dump, Generator, Observer};

@@ -268,10 +268,7 @@ impl<'a> Linker<'a> {
             Some(&(view_key, sampler_key)) => {
                 image::emit(&used.instruction, Texture { view_key, sampler_key, image, sampler }, operands)
             }
-            None => image::result_types(&used.instruction)
-                .iter()
-                .map(|&ty| b.constant(crate::ir::Constant::zero(ty)))
-                .collect(),
+            None => self.compiler.routines.call(b, &used.instruction, image, sampler, operands),
         }
     }
 }

@@ -45,6 +45,11 @@ impl Surface {
         self.extent[0] as usize * self.format.bytes as usize
     }
 
+    /// The bytes of all its texels, without the gaps between rows.
+    pub fn size(&self) -> usize {
+        self.row_bytes() * self.extent[1] as usize * self.extent[2] as usize * self.samples as usize
+    }
+
     /// The box of `extent` texels at `origin`, if it lies within this one.
     pub fn crop(&self, origin: [u32; 3], extent: [u32; 3]) -> Option<Surface> {
         let inside =
