@@ -60,6 +60,8 @@ pub struct Modes {
     pub has_side_effects: bool,
     /// Whether it has subgroup operations beyond the quad, or asks for its place in the subgroup.
     pub uses_subgroups: bool,
+    /// Whether it reads an input attachment.
+    pub reads_input_attachments: bool,
 }
 
 /// Something outside the shader, with the operands and results of its statement.

@@ -99,7 +99,7 @@ impl<'a> Executor<'a> {
                 Ok(())
             }
             Command::EndRendering => {
-                self.renderer.end(self.device);
+                self.renderer.end(self.device)?;
                 self.views = None;
                 self.publish_queries()
             }

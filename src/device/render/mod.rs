@@ -245,8 +245,9 @@ impl Renderer {
         self.rasterizer.flush(&device.0.scheduler);
     }
 
-    pub fn end(&mut self, device: &Device) {
+    pub fn end(&mut self, device: &Device) -> Result<()> {
         self.rasterizer.end(&device.0.scheduler);
+        device.0.compiler.routines.check()
     }
 }
 

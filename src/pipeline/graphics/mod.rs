@@ -46,11 +46,7 @@ impl Compiled {
 
     /// How the rasterizer calls it, for as long as it lives.
     pub fn entry(&self) -> Entry {
-        Entry {
-            function: self.kernel.function(),
-            scratch_bytes: self.kernel.scratch_bytes(),
-            lanes: self.lanes.count(),
-        }
+        Entry { function: self.kernel.entry(), scratch_bytes: self.kernel.scratch_size(), lanes: self.lanes.count() }
     }
 }
 
@@ -152,7 +148,12 @@ impl GraphicsProgram {
         let varyings = if key.varyings { linkage.words() as u32 } else { 0 };
         let compiled = self.vertex_variants.get_for_images((key, images), |key, images| {
             let lanes = compiler.lanes_for(&self.vertex.stage.shader);
-            Compiled::new(compiler, lanes, self.vertex.kernel(compiler, lanes, linkage, key, images), &self.vertex.stage.name)
+            Compiled::new(
+                compiler,
+                lanes,
+                self.vertex.kernel(compiler, lanes, linkage, key, images),
+                &self.vertex.stage.name,
+            )
         })?;
         Ok((compiled.entry(), VertexOutputs { varyings, ..self.vertex.outputs }))
     }

@@ -79,7 +79,14 @@ impl VertexStage {
     }
 
     /// The kernel for `key`, which takes a [`VertexArgs`].
-    pub fn kernel(&self, compiler: &Compiler, lanes: Lanes, linkage: &Linkage, key: &VertexKey, images: &ImageKeys) -> Function {
+    pub fn kernel(
+        &self,
+        compiler: &Compiler,
+        lanes: Lanes,
+        linkage: &Linkage,
+        key: &VertexKey,
+        images: &ImageKeys,
+    ) -> Function {
         let builder = Builder::new(Some(lanes));
         let b = &builder;
         let arguments = b.argument();
