@@ -16,9 +16,6 @@ use crate::routines::format::{self, Texel};
 use crate::routines::image::{self, Texture};
 use crate::spirv::{ImageInstruction, ImageOp, ImageOperands};
 
-/// The samples in a multisampled texel.
-const SAMPLES: u32 = 4;
-
 /// What a blit reads, and where.
 #[derive(Clone, Copy, Debug)]
 pub struct Blit {
@@ -210,13 +207,8 @@ fn sample<'b>(
 fn average<'b>(argument: Ptr<'b>, format: &Format, position: [U32<'b>; 2]) -> Texel<'b> {
     let source = offset_of!(ResolveArgument, source);
     let pitch: U32 = argument.field(source + offset_of!(Band, sample_pitch));
-    let samples: [_; SAMPLES as usize] = std::array::from_fn(|sample| {
-        let place = place(argument, source, format, position).at(pitch * sample as u32);
-        format::decode(format, &format::load(argument.builder(), format, place))
+    let samples = std::array::from_fn(|sample| {
+        format::load(argument.builder(), format, place(argument, source, format, position).at(pitch * sample as u32))
     });
-    std::array::from_fn(|channel| {
-        // Scaling first cannot overflow, and adding in pairs is exact where the samples agree.
-        let [a, b, c, d] = samples.map(|texel| texel[channel].bitcast::<f32>() / SAMPLES as f32);
-        ((a + b) + (c + d)).to_bits()
-    })
+    format::average(format, &samples)
 }

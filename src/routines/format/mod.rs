@@ -52,6 +52,16 @@ pub fn store<'b>(format: &Format, place: Place<'b>, words: &[U32<'b>]) {
     place.store_elements(element, &values);
 }
 
+/// The mean of the four samples of a format that shaders see as floats. sRGB samples are averaged as light.
+pub fn average<'b>(format: &Format, samples: &[Words<'b>; 4]) -> Texel<'b> {
+    let samples = samples.each_ref().map(|words| decode(format, words));
+    std::array::from_fn(|channel| {
+        // Adding in pairs is exact where the samples agree.
+        let [a, b, c, d] = samples.map(|texel| texel[channel].bitcast::<f32>());
+        (((a + b) + (c + d)) * 0.25).to_bits()
+    })
+}
+
 /// Encodes one texel on the host, such as a clear value, by folding the constants through [`encode`].
 pub fn pack(format: &Format, texel: [u32; 4]) -> [u32; 4] {
     let b = Builder::new(None);
