@@ -125,7 +125,9 @@ impl Translator<'_> {
             Some(bits) if !ty.is_vector() => self.builder.ins().iconst(ty, bits as i64),
             _ => self.words(ty, &self.program.constant_lanes(reg).expect("only constants are made at their uses")),
         };
-        self.values[reg] = value.into();
+        if self.builder.current_block() == self.blocks[self.program.nodes[reg].block].expand() {
+            self.values[reg] = value.into();
+        }
         value
     }
 
