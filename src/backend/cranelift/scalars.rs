@@ -42,7 +42,7 @@ impl Translator<'_> {
         }
         let vector = self.get_as(node.args[0], I32X4);
         match node.inst {
-            Inst::First => self.builder.ins().extractlane(vector, 0),
+            Inst::Lane(lane) => self.builder.ins().extractlane(vector, lane),
             Inst::MaskBits => self.builder.ins().vhigh_bits(I32, vector),
             Inst::Any => self.builder.ins().vany_true(vector),
             Inst::All => self.builder.ins().vall_true(vector),

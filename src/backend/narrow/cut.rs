@@ -163,7 +163,7 @@ impl Cutter<'_> {
             }
             Wide::Op(op) => self.operation(op, args, class),
             Wide::Splat => self.splat(args, class),
-            Wide::First => smallvec![self.first(args[0])],
+            Wide::Lane(lane) => smallvec![self.lane(args[0], lane.into())],
             Wide::MaskBits => smallvec![self.mask_bits(args[0])],
             Wide::Any | Wide::All => {
                 let masks = self.all(args[0]);
@@ -235,10 +235,11 @@ impl Cutter<'_> {
         &runs[index * runs.len() / self.parts..][..runs.len().div_ceil(self.parts)]
     }
 
-    fn first(&mut self, vector: Value) -> Reg {
-        let vector = self.all(vector);
+    fn lane(&mut self, vector: Value, lane: usize) -> Reg {
+        let (vector, width) = (self.all(vector), self.builder.width());
+        let inst = Inst::Lane((lane % width) as u8);
         let words: Regs =
-            vector.chunks(self.parts).map(|word| self.builder.add(Inst::First, WORD, &word[..1])).collect();
+            vector.chunks(self.parts).map(|word| self.builder.add(inst, WORD, &[word[lane / width]])).collect();
         if let [word] = words[..] { word } else { self.builder.scalar(Op::Join, Type::I32, &words) }
     }
 

@@ -133,7 +133,7 @@ pub enum Inst {
     Op(Op, Type),
     /// `(scalar)`: that word or flag in every lane.
     Splat,
-    First,
+    Lane(u8),
     MaskBits,
     Any,
     All,

@@ -281,6 +281,11 @@ impl Builder {
         }
     }
 
+    /// One lane of an integer vector, which is the first of its quad.
+    pub fn lane(&mut self, vector: Value, index: u8) -> Value {
+        self.reduce(Inst::Lane(index), vector, self.class(vector).ty())
+    }
+
     /// Lane 0 of a vector whose lanes are all alike, as a scalar: a float's bits.
     pub fn first(&mut self, vector: Value) -> Value {
         match self.class(vector).ty() {
@@ -288,7 +293,7 @@ impl Builder {
                 let bits = self.op(Op::ToBits, &[vector]);
                 self.first(bits)
             }
-            ty => self.reduce(if ty == Type::Bool { Inst::Any } else { Inst::First }, vector, ty),
+            ty => self.reduce(if ty == Type::Bool { Inst::Any } else { Inst::Lane(0) }, vector, ty),
         }
     }
 

@@ -154,8 +154,8 @@ pub enum Inst {
     /// `(s T, ...) -> v T`: cuts the lanes into as many equal runs as there are operands, and fills each with its
     /// operand. Several operands are `I32`, with runs of at least a quad.
     Splat,
-    /// `(v T) -> s T` for an integer `T`: lane 0.
-    First,
+    /// `(v T) -> s T` for an integer `T`: one lane, which is the first of its quad.
+    Lane(u8),
     /// `(v Bool) -> s I32`: bit `i` is lane `i`.
     MaskBits,
     /// `(v Bool) -> s Bool`: whether any lane is true.

@@ -61,7 +61,7 @@ impl Display for Inst {
             Inst::DataAddress(data) => write!(f, "data_address {data}"),
             Inst::Op(op) => f.write_str(op.name()),
             Inst::Splat => f.write_str("splat"),
-            Inst::First => f.write_str("first"),
+            Inst::Lane(lane) => write!(f, "lane {lane}"),
             Inst::MaskBits => f.write_str("mask_bits"),
             Inst::Any => f.write_str("any"),
             Inst::All => f.write_str("all"),

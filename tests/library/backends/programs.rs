@@ -335,10 +335,10 @@ impl<'b> Generator<'b> {
                 shared.at(this.invocation * 4).store(traded.get() + turn);
                 b.barrier();
                 traded.set(shared.at(this.word() % (batches * b.lanes().get()) * 4).load::<u32>());
+                b.barrier();
                 if this.budget > 0 {
                     this.statement();
                 }
-                b.barrier();
             });
         });
         self.keep(traded.get().value());

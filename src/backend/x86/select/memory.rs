@@ -125,7 +125,7 @@ impl Selector<'_> {
     }
 
     /// A register that starts with a piece of a vector.
-    fn bring_down(&mut self, vector: Var, piece: Piece) -> Var {
+    pub fn bring_down(&mut self, vector: Var, piece: Piece) -> Var {
         if piece.start == 0 {
             return vector.sized(piece.register());
         }

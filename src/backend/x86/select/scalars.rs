@@ -5,7 +5,7 @@ use iced_x86::Register;
 use regalloc2::Operand;
 
 use super::{Selector, put};
-use crate::backend::narrow::{Inst, Reg};
+use crate::backend::narrow::{Inst, Piece, QUAD_SIZE, Reg, WORD_SIZE};
 use crate::backend::x86::machine::{ARGUMENTS, Address, Arg, Base, Condition, Modifier, Size, Var, physical};
 use crate::backend::x86::opcodes::{self, STORE_WORD};
 use crate::ir::Op;
@@ -57,7 +57,11 @@ impl Selector<'_> {
                 put!(self, Movzx_r32_rm8, result, result.sized(Size::Bits8));
             }
             (Inst::Op(op, _), args) => self.scalar_op(reg, op, args),
-            (Inst::First, &[vector]) => put!(self, STORE_WORD, self.write(reg), self.read(vector).sized(Size::Xmm)),
+            (Inst::Lane(lane), &[vector]) => {
+                let (vector, quad) =
+                    (self.read(vector), Piece { start: lane * WORD_SIZE as u8, size: QUAD_SIZE as u8 });
+                put!(self, STORE_WORD, self.write(reg), self.bring_down(vector, quad));
+            }
             (Inst::MaskBits, &[mask]) => put!(self, self.mask_bits_code(), self.write(reg), self.read(mask)),
             (Inst::LowestBit, &[a]) => put!(self, Tzcnt_r32_rm32, self.write(reg), self.read_anywhere(a)),
             (Inst::AtomicAdd, &[address, value]) => {
