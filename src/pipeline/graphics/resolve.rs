@@ -7,14 +7,14 @@ use quadrille_runtime::render::{PLANE_BYTES, ResolveArgs, TILE_HEIGHT, TILE_WIDT
 
 use super::Compiled;
 use crate::error::Result;
-use crate::ir::{Builder, F32, Function, Lanes, Space};
+use crate::ir::{Builder, Function, Lanes, Space};
 use crate::pipeline::Compiler;
 use crate::routines::format;
 
 /// The samples of a multisampled pixel.
 const SAMPLES: usize = 4;
 
-/// The kernel for `format`, which takes a [`ResolveArgs`]. sRGB samples are averaged as light.
+/// The kernel for `format`, which takes a [`ResolveArgs`].
 pub fn compile(compiler: &Compiler, format: &Format) -> Result<Compiled> {
     let lanes = compiler.lanes();
     Compiled::new(compiler, lanes, kernel(lanes, format), &format!("resolve {format:?}"))
@@ -33,10 +33,7 @@ fn kernel(lanes: Lanes, format: &Format) -> Function {
         let pairs = words[1..].iter().flat_map(|other| other.iter().zip(&words[0]));
         let differs = pairs.fold(b.splat(0u32), |bits, (&other, &first)| bits | (other ^ first)).ne(0);
         b.when(differs.any(), || {
-            let [a, b, c, d] =
-                words.each_ref().map(|words| format::decode(format, words).map(|bits| bits.bitcast::<f32>()));
-            let mean = [0, 1, 2, 3].map(|i| ((a[i] + b[i]) + (c[i] + d[i])) * (1.0 / SAMPLES as f32));
-            for (word, bits) in format::encode(format, mean.map(F32::to_bits)).into_iter().enumerate() {
+            for (word, bits) in format::encode(format, format::average(format, &words)).into_iter().enumerate() {
                 place(0, word).store::<u32>(differs.select(bits, words[0][word]));
             }
         });
