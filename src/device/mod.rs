@@ -65,7 +65,7 @@ impl Device {
         ensure!(threads.get() <= most, "a device can have {most} threads, not {threads}");
         let refused = |error| Error::System(format!("{threads} threads cannot be started: {error}"));
         let scheduler = Scheduler::new(threads).map_err(refused)?;
-        let compiler = Arc::new(Compiler::new(Generator::new(options.backend, observer)));
+        let compiler = Arc::new(Compiler::new(Generator::new(options.backend, observer), options.timeout));
         Ok(Self(Arc::new(Shared { options, compiler, scheduler, turn: Arc::default(), epoch: Instant::now() })))
     }
 

@@ -73,6 +73,11 @@ impl Function {
         data.constant.map(|bits| Constant::new(data.ty, bits))
     }
 
+    /// Whether any region repeats.
+    pub fn has_loop(&self) -> bool {
+        self.regions.values().any(|region| region.end == End::Repeat)
+    }
+
     /// Every use of a value.
     pub fn uses(&self) -> impl Iterator<Item = Value> {
         let passed = self.regions.values().flat_map(|region| &region.passed);

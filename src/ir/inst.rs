@@ -48,6 +48,8 @@ pub enum Inst {
     Fence,
     /// Waits until each batch of the enclosing [`Batches`](super::Kind::Batches) is at a barrier or has ended.
     Barrier,
+    /// Returns from the kernel at once, in every lane and batch, with its work undone. It is for rare emergencies.
+    Abandon,
 
     /// `(I32) -> T`: reads the lane's own cell at an index. An index past the slot's end reads its last `T`.
     LoadSlot(Slot),
@@ -83,7 +85,7 @@ impl Inst {
             }
             Load(access) if access.space == Space::Constant && access.bounds != Bounds::Executing => Effect::Pure,
             Load(_) | Active | Any | LoadSlot(_) => Effect::Reads,
-            Construct(_) | Store(_) | Atomic(..) | Fence | Barrier | StoreSlot(_) | ClearSlot(_) | Call => {
+            Construct(_) | Store(_) | Atomic(..) | Fence | Barrier | Abandon | StoreSlot(_) | ClearSlot(_) | Call => {
                 Effect::Writes
             }
             Import(_, effect) => effect,

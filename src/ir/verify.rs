@@ -133,7 +133,7 @@ impl<'a> Verifier<'a> {
             | (Inst::Any, [Bool], [Bool])
             | (Inst::Ballot, [Bool], [I32])
             | (Inst::Argument | Inst::DataAddress(_) | Inst::LocalAddress(_), [], [I64])
-            | (Inst::Fence | Inst::Barrier | Inst::ClearSlot(_), [], [])
+            | (Inst::Fence | Inst::Barrier | Inst::Abandon | Inst::ClearSlot(_), [], [])
             | (Inst::LoadSlot(_), [I32], [_])
             | (Inst::StoreSlot(_), [I32, _], []) => true,
             (Inst::Swizzle(_), [value], [result]) | (Inst::Shuffle, [value, I32], [result]) => {

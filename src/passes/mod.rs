@@ -9,15 +9,18 @@ mod dominators;
 mod legalise;
 mod promote;
 mod prune;
+mod settle;
 mod tidy;
 mod tree;
 mod unroll;
+mod watch;
 mod widen;
 
 use std::fmt::Display;
 
+pub use self::watch::watch_loops;
 use crate::backend::Backend;
-use crate::ir::{Function, wide};
+use crate::ir::{Function, ImportId, wide};
 
 /// A pass over the lane IR, with its name.
 type Pass<'a> = (&'static str, &'a dyn Fn(&mut Function));
@@ -26,14 +29,15 @@ type Pass<'a> = (&'static str, &'a dyn Fn(&mut Function));
 pub type Show<'a> = &'a mut dyn FnMut(&'static str, &dyn Display);
 
 /// Simplifies a shader as it comes from the front end. The result is the same for every back end.
-pub fn optimise(function: &mut Function, show: Show) {
+pub fn optimise(function: &mut Function, takes_derivatives: &dyn Fn(ImportId) -> bool, show: Show) {
     let passes: [Pass; _] = [
         ("translate", &|_| {}),
         ("promote", &promote::run),
         ("prune", &prune::run),
         ("unroll", &unroll::run),
         ("promote-arrays", &promote::run),
-        ("optimise", &prune::run),
+        ("prune-arrays", &prune::run),
+        ("settle", &|function| settle::run(function, takes_derivatives)),
     ];
     run(&passes, function, show);
 }

@@ -2,15 +2,17 @@
 
 use std::fmt::Display;
 use std::sync::Arc;
+use std::time::Duration;
 
 use quadrille_runtime::float_mode::StandardFloatMode;
+use quadrille_runtime::watchdog::Watchdog;
 
 use super::Kernel;
 use super::sampling::Routines;
 use super::transfer::Transfers;
 use crate::backend::Backend;
-use crate::ir::{Function, Inst, Kind, Lanes};
-use crate::spirv::Shader;
+use crate::ir::{Function, Inst, Lanes};
+use crate::spirv::{Shader, Stage};
 use crate::{Error, Result, passes};
 
 /// A shader of more statements than this is never interleaved: it has enough to do, and compiles twice as fast.
@@ -68,6 +70,7 @@ impl Generator {
 /// One device's compiler, with the code that all its pipelines share. It must outlive their kernels.
 pub struct Compiler {
     generator: Generator,
+    watchdog: Option<Watchdog>,
     /// The general path for image operations.
     pub routines: Routines,
     /// Blits and resolves.
@@ -75,9 +78,10 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    /// A compiler that has compiled nothing yet.
-    pub fn new(generator: Generator) -> Self {
-        Self { routines: Routines::new(generator.clone()), transfers: Transfers::default(), generator }
+    /// A compiler that has compiled nothing yet. Its shaders stop when a batch has run for `timeout`.
+    pub fn new(generator: Generator, timeout: Option<Duration>) -> Self {
+        let (routines, watchdog) = (Routines::new(generator.clone()), timeout.map(Watchdog::new));
+        Self { generator, watchdog, routines, transfers: Transfers::default() }
     }
 
     /// How many lanes one register holds.
@@ -94,18 +98,36 @@ impl Compiler {
     /// lanes take turns in it; straight code keeps the CPU busy as it is.
     pub fn lanes_for(&self, shader: &Shader) -> Lanes {
         let function = &shader.function;
-        let waits = function.statements().any(|stmt| match stmt.inst {
-            Inst::Construct(label) => matches!(function.constructs[label].kind, Kind::Loop(_)),
-            inst => inst == Inst::Barrier,
-        });
+        let waits = function.has_loop() || function.statements().any(|stmt| stmt.inst == Inst::Barrier);
         let registers = if waits && function.statements().count() <= INTERLEAVE_LIMIT { 2 } else { 1 };
         Lanes::new(self.lanes().get() * registers).max(self.fewest_lanes(shader))
     }
 
     /// Simplifies a shader, once, for all the kernels that it will be part of.
-    pub fn optimise(&self, shader: &mut Shader, name: &str) {
+    pub fn optimise(&self, shader: &mut Shader, name: &str) -> Result<()> {
         let _mode = StandardFloatMode::enter();
-        passes::optimise(&mut shader.function, &mut |pass, ir| self.generator.show(name, Dump::Pass(pass, ir)));
+        let Shader { function, imports, stage, .. } = shader;
+        let takes_derivatives = |id| *stage == Stage::Fragment && imports[id].takes_derivatives();
+        passes::optimise(function, &takes_derivatives, &mut |pass, ir| self.generator.show(name, Dump::Pass(pass, ir)));
+        if let Some(watchdog) = self.watchdog.as_ref().filter(|_| function.has_loop()) {
+            let refused = |error| Error::System(format!("the thread that times shaders cannot be started: {error}"));
+            passes::watch_loops(function, watchdog.watch(name).map_err(refused)?);
+        }
+        Ok(())
+    }
+
+    /// Runs `work`, which runs kernels, against the clock. One piece of work runs at a time.
+    pub fn timing<R>(&self, work: impl FnOnce() -> R) -> R {
+        match &self.watchdog {
+            Some(watchdog) => watchdog.during(work),
+            None => work(),
+        }
+    }
+
+    /// Fails if any kernel has left its work undone.
+    pub fn check(&self) -> Result<()> {
+        self.watchdog.as_ref().map_or(Ok(()), Watchdog::check).map_err(|error| Error::DeviceLost(error.to_string()))?;
+        self.routines.check()
     }
 
     /// As [`Generator::compile`].

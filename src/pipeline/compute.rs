@@ -13,7 +13,7 @@ use spirv::BuiltIn;
 
 use super::{Bound, Compiler, ImageKeys, Kernel, Resources, Variants};
 use crate::Result;
-use crate::ir::{Builder, Function, Inst, Kind, Lanes, Ptr, Space, U32};
+use crate::ir::{Builder, Function, Inst, Lanes, Ptr, Space, U32};
 use crate::spirv::{Import, Shader};
 
 /// A dispatch of fewer statements than this, over all its batches, is over before another thread could wake.
@@ -76,14 +76,13 @@ impl ComputeProgram {
     /// Optimises `shader`, and compiles it unless that depends on the images that will be bound.
     pub fn new(compiler: &Arc<Compiler>, mut shader: Shader, name: &str) -> Result<Self> {
         let name = format!("compute shader {name}");
-        compiler.optimise(&mut shader, &name);
+        compiler.optimise(&mut shader, &name)?;
         let (packing, function) = (Packing::new(compiler, &shader), &shader.function);
-        let has_loop = function.constructs.values().any(|construct| matches!(construct.kind, Kind::Loop(_)));
         let statements = function.statements().count() as u64 + 1;
         let program = Self {
             compiler: compiler.clone(),
             resources: Resources::new(&shader),
-            work: statements * u64::from(packing.batches_per_step) * if has_loop { LOOP_FACTOR } else { 1 },
+            work: statements * u64::from(packing.batches_per_step) * if function.has_loop() { LOOP_FACTOR } else { 1 },
             variants: Variants::default(),
             shader,
             name,
@@ -125,7 +124,7 @@ impl ComputeProgram {
             // promises that the resources are live.
             unsafe { kernel.entry()(std::ptr::from_ref(&argument).cast(), worker.scratch(kernel.scratch_size())) };
         });
-        self.compiler.routines.check()
+        self.compiler.check()
     }
 
     fn kernel(&self, keys: ImageKeys) -> Result<Arc<Kernel>> {

@@ -97,6 +97,14 @@ pub enum Import {
 }
 
 impl Import {
+    /// Whether, in a fragment shader, it compares its operands across the quad.
+    pub fn takes_derivatives(&self) -> bool {
+        let Import::Image(ImageUse { instruction: ImageInstruction { op, operands, .. }, .. }) = self else {
+            return false;
+        };
+        matches!(op, ImageOp::Sample | ImageOp::Lod) && operands.lod + operands.gradients == 0
+    }
+
     /// The effect of its statement.
     pub fn effect(&self) -> Effect {
         match self {

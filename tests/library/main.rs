@@ -1,3 +1,4 @@
 //! Tests of the library from outside, as one binary.
 
 mod backends;
+mod passes;

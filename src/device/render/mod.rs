@@ -39,7 +39,7 @@ impl GraphicsPipeline {
             Some(fragment) => Some((translate(fragment, Stage::Fragment)?, fragment.entry_point.as_str())),
             None => None,
         };
-        Ok(Self(Arc::new(GraphicsProgram::new(&device.0.compiler, vertex, fragment))))
+        Ok(Self(Arc::new(GraphicsProgram::new(&device.0.compiler, vertex, fragment)?)))
     }
 }
 
@@ -247,7 +247,7 @@ impl Renderer {
 
     pub fn end(&mut self, device: &Device) -> Result<()> {
         self.rasterizer.end(&device.0.scheduler);
-        device.0.compiler.routines.check()
+        device.0.compiler.check()
     }
 }
 

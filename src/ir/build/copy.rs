@@ -72,7 +72,8 @@ pub struct Copier<'a> {
 }
 
 impl<'a> Copier<'a> {
-    fn new(builder: &'a Builder, source: &'a Function) -> Self {
+    /// Starts to copy `source` into `builder`.
+    pub fn new(builder: &'a Builder, source: &'a Function) -> Self {
         let mut values = SecondaryMap::new();
         values.resize(source.values.len());
         Self { builder, source, values, labels: <_>::default(), slots: <_>::default(), locals: <_>::default() }

@@ -25,7 +25,7 @@ pub enum Trap {
         /// Its length.
         size: usize,
     },
-    /// An import or a call, which lead outside the function.
+    /// An import, a call or an abandonment, which lead outside the function.
     #[error("the interpreter cannot run `{0}`")]
     External(Inst),
 }
@@ -202,7 +202,7 @@ impl<'a> Machine<'a> {
                 return self.access(stmt, access, lane);
             }
             Inst::Fence | Inst::Barrier => return Ok(()),
-            Inst::Import(..) | Inst::Call | Inst::Construct(_) => return Err(Trap::External(*inst)),
+            Inst::Import(..) | Inst::Abandon | Inst::Call | Inst::Construct(_) => return Err(Trap::External(*inst)),
         };
         self.set(results[0], lane, result);
         Ok(())

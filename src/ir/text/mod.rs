@@ -14,6 +14,7 @@
 //! return
 //! ```
 
+mod parse;
 mod print;
 
 use std::fmt::Display;

@@ -155,6 +155,7 @@ impl Display for Inst {
             | Inst::Argument
             | Inst::Fence
             | Inst::Barrier
+            | Inst::Abandon
             | Inst::Call => f.write_str(&word(self)),
         }
     }

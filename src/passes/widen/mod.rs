@@ -233,6 +233,12 @@ impl Widener<'_> {
             Inst::Atomic(op, access) => self.atomic(op, access, stmt),
             Inst::Fence => _ = self.out.emit(wide::Inst::Fence, &[], &[]),
             Inst::Barrier => self.frames.barrier(&mut self.out),
+            Inst::Abandon => {
+                // This block returns, and what follows it is unreachable.
+                let (last, unreachable) = (self.out.current(), self.out.block(&[]));
+                self.out.function.blocks[last].cold = true;
+                self.out.enter(unreachable);
+            }
             Inst::LoadSlot(slot) => self.load_slot(slot, args[0], results[0]),
             Inst::StoreSlot(slot) => self.store_slot(slot, args[0], args[1]),
             Inst::ClearSlot(slot) => self.clear_slot(slot),

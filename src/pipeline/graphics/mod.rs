@@ -104,9 +104,10 @@ impl Strips for FragmentVariant {
 
 impl GraphicsProgram {
     /// Optimises and links a vertex shader and perhaps a fragment shader, each with its entry point's name.
-    pub fn new(compiler: &Arc<Compiler>, vertex: (Shader, &str), fragment: Option<(Shader, &str)>) -> Self {
-        let vertex = VertexStage::new(Stage::new(compiler, vertex.0, format!("vertex {}", vertex.1)));
-        let stage = fragment.map(|(shader, name)| Stage::new(compiler, shader, format!("fragment {name}")));
+    pub fn new(compiler: &Arc<Compiler>, vertex: (Shader, &str), fragment: Option<(Shader, &str)>) -> Result<Self> {
+        let vertex = VertexStage::new(Stage::new(compiler, vertex.0, format!("vertex {}", vertex.1))?);
+        let stage =
+            fragment.map(|(shader, name)| Stage::new(compiler, shader, format!("fragment {name}"))).transpose()?;
         let shader = stage.as_ref().map(|stage| &stage.shader);
         let fragment = FragmentStage {
             compiler: compiler.clone(),
@@ -114,12 +115,12 @@ impl GraphicsProgram {
             linkage: shader.map(|shader| Linkage::new(&vertex.stage.shader, shader)).unwrap_or_default(),
             stage,
         };
-        Self {
+        Ok(Self {
             vertex,
             fragment: Arc::new(fragment),
             vertex_variants: Variants::default(),
             fragment_variants: Variants::default(),
-        }
+        })
     }
 
     /// The attribute locations that the vertex shader reads, in order.

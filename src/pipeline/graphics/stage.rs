@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
+use crate::Result;
 use crate::ir::{Builder, Inst, Ptr, Scalar, Type, U32, Val, Value, Values};
 use crate::pipeline::{Compiler, ImageKeys, Resources};
 use crate::spirv::{Import, Output, Shader};
@@ -22,9 +23,9 @@ pub struct Outputs<'b> {
 }
 
 impl Stage {
-    pub fn new(compiler: &Compiler, mut shader: Shader, name: String) -> Self {
-        compiler.optimise(&mut shader, &name);
-        Self { resources: Resources::new(&shader), shader, name }
+    pub fn new(compiler: &Compiler, mut shader: Shader, name: String) -> Result<Self> {
+        compiler.optimise(&mut shader, &name)?;
+        Ok(Self { resources: Resources::new(&shader), shader, name })
     }
 
     /// Runs the shader here with the resource table at `table`. `input` gives the bits of each input and built-in.

@@ -1,0 +1,104 @@
+//! The passes that simplify a shader.
+
+use insta::assert_snapshot;
+
+use super::{optimised, parse};
+
+#[test]
+fn equal_work_is_done_once_and_outside_loops() {
+    assert_snapshot!(parse(
+        "a: f32 = import i0 pure
+         loop l a { x: f32
+           b: f32 = sqrt a
+           c: f32 = sqrt a
+           d: f32 = fma x, b, c
+           import i1 writes d
+           repeat d
+         }"
+    ), @"");
+}
+
+#[test]
+fn a_variable_becomes_a_select() {
+    assert_snapshot!(optimised(
+        "s0 = slot 1
+         clear_slot s0
+         c: bool = import i0 pure
+         if l c {
+           store_slot s0 0, 2.0f32
+         }
+         x: f32 = load_slot s0 0
+         import i1 writes x"
+    ), @"");
+}
+
+#[test]
+fn a_loop_carries_only_the_variables_that_matter() {
+    assert_snapshot!(optimised(
+        "s0 = slot 2
+         clear_slot s0
+         loop l {
+           sum: i32 = load_slot s0 0
+           unused: i32 = load_slot s0 1
+           next: i32 = import i0 reads sum
+           more: i32 = mul unused, next
+           store_slot s0 0, next
+           store_slot s0 1, more
+           done: bool = eq next, 7
+           if k done {
+             exit l
+           }
+           repeat
+         }
+         x: i32 = load_slot s0 0
+         import i1 writes x"
+    ), @"");
+}
+
+#[test]
+fn unrolling_frees_an_array_from_memory() {
+    assert_snapshot!(optimised(
+        "s0 = slot 8
+         loop l 0 { i: i32
+           done: bool = sle 3, i
+           if k done {
+             exit l
+           }
+           x: f32 = import i0 reads i
+           store_slot s0 i, x
+           next: i32 = add i, 1
+           repeat next
+         }
+         y: f32 = load_slot s0 2
+         import i1 writes y"
+    ), @"");
+}
+
+#[test]
+fn a_long_loop_stays() {
+    let function = optimised(
+        "loop l 0 { i: i32
+           done: bool = sle 100000, i
+           if k done {
+             exit l
+           }
+           import i0 writes i
+           next: i32 = add i, 1
+           repeat next
+         }",
+    );
+    assert!(function.has_loop());
+}
+
+#[test]
+fn a_derivative_in_a_branch_reads_zero_from_loads_that_did_not_run() {
+    assert_snapshot!(optimised(
+        "c: bool = import i0 pure
+         if l c {
+           x: f32 = import i1 reads
+           y: f32 = fmul x, x
+           z: f32 = swizzle 1133 y
+           import i2 writes z, x
+         }"
+    ), @"");
+}
