@@ -7,3 +7,5 @@ pub mod depth;
 pub mod format;
 pub mod image;
 pub mod interpolation;
+pub mod maths;
+pub mod subgroup;

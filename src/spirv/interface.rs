@@ -85,15 +85,6 @@ pub enum Import {
     Buffer(Binding),
     /// `(image's array index, sampler's array index, operands) -> results`: see [`ImageOperands`] and [`ImageOp`].
     Image(ImageUse),
-    /// `(array index, sample) -> four of `ty``: the fragment's own texel in an input attachment.
-    InputAttachment {
-        /// The descriptor.
-        binding: Binding,
-        /// The `InputAttachmentIndex` of the array's first element.
-        index: u32,
-        /// `F32` or `I32`.
-        ty: Type,
-    },
 }
 
 impl Import {
@@ -111,7 +102,7 @@ impl Import {
             Import::Output(_) => Effect::Writes,
             Import::Image(image) if image.instruction.op == ImageOp::Write => Effect::Writes,
             Import::Image(ImageUse { instruction: ImageInstruction { op, .. }, .. }) if op.is_query() => Effect::Pure,
-            Import::Image(_) | Import::InputAttachment { .. } => Effect::Reads,
+            Import::Image(_) => Effect::Reads,
             _ => Effect::Pure,
         }
     }
