@@ -12,9 +12,9 @@ use quadrille_runtime::image::{ImageDescriptor, SamplerDescriptor, SamplerKey, V
 use smallvec::{SmallVec, smallvec};
 
 use super::Compiler;
-use crate::ir::{Builder, Place, Ptr, Space, U32, Value, Values};
+use crate::ir::{Builder, Lanes, Place, Ptr, Space, U32, Value, Values};
 use crate::routines::image::{self, Texture};
-use crate::spirv::{Binding, ImageUse, Import, Shader};
+use crate::spirv::{Binding, ImageUse, Import, Shader, Stage};
 
 /// What is bound when a draw or dispatch runs.
 ///
@@ -74,6 +74,8 @@ type Pair = ((Binding, u32), Option<(Binding, u32)>);
 #[derive(Clone, Debug, Default)]
 pub struct Resources {
     push_words: usize,
+    /// Whether the shader is a fragment shader.
+    shades_pixels: bool,
     /// Each entry with its first word, in order.
     entries: Vec<(Entry, usize)>,
     /// What each of the [`ImageKeys`] describes, in order.
@@ -112,7 +114,7 @@ impl Resources {
         let placed = entries
             .into_keys()
             .scan(push_words, |next, entry| Some((entry, std::mem::replace(next, *next + entry.words()))));
-        Self { push_words, entries: placed.collect(), pairs }
+        Self { push_words, shades_pixels: shader.stage == Stage::Fragment, entries: placed.collect(), pairs }
     }
 
     /// The table's length. A kernel may read [`READABLE_SLACK`] bytes past it.
@@ -266,7 +268,12 @@ impl<'a> Linker<'a> {
         let position = elements.and_then(|pair| self.resources.pairs.binary_search(&pair).ok());
         match position.and_then(|position| self.keys.0.get(position)) {
             Some(&(view_key, sampler_key)) => {
-                image::emit(&used.instruction, Texture { view_key, sampler_key, image, sampler }, operands)
+                let has_close_lanes = self.resources.shades_pixels && self.compiler.lanes() >= Lanes::SUBGROUP;
+                image::emit(
+                    &used.instruction,
+                    Texture { view_key, sampler_key, image, sampler, has_close_lanes },
+                    operands,
+                )
             }
             None => self.compiler.routines.call(b, &used.instruction, image, sampler, operands),
         }

@@ -94,7 +94,13 @@ impl Routines {
     ) -> Values {
         if instruction.op.is_query() {
             let image = image.eq(0).select(address(ImageDescriptor::null()), image);
-            let texture = Texture { view_key: ViewKey::NULL, sampler_key: SamplerKey::NULL, image, sampler };
+            let texture = Texture {
+                view_key: ViewKey::NULL,
+                sampler_key: SamplerKey::NULL,
+                image,
+                sampler,
+                has_close_lanes: false,
+            };
             return image::emit(instruction, texture, operands);
         }
         let (instruction, lanes) = (*instruction, b.lanes());
@@ -165,7 +171,8 @@ impl Callee {
             (argument.field(offset_of!(Argument, image)), argument.field(offset_of!(Argument, sampler)));
         let mask: U32 = argument.field(offset_of!(Argument, mask));
         b.when(((mask >> b.lane_index()) & 1).ne(0), || {
-            let results = image::emit(&self.instruction, Texture { view_key, sampler_key, image, sampler }, &operands);
+            let texture = Texture { view_key, sampler_key, image, sampler, has_close_lanes: false };
+            let results = image::emit(&self.instruction, texture, &operands);
             let words = results.into_iter().flat_map(|value| match b.ty(value) {
                 Type::I64 => vec![b.typed::<u64>(value).low(), b.typed::<u64>(value).high()],
                 _ => vec![to_bits(b, value)],

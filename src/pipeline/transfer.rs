@@ -199,6 +199,7 @@ fn sample<'b>(
         sampler_key: SamplerKey { mag: filter, min: filter, unnormalised: true, ..SamplerKey::NULL },
         image: argument.field(offset_of!(BlitArgument, source)),
         sampler: argument.field(offset_of!(BlitArgument, sampler)),
+        has_close_lanes: false,
     };
     let texel = image::emit(&instruction, texture, &point.map(F32::value));
     std::array::from_fn(|channel| b.typed(texel[channel]))

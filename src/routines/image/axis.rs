@@ -36,8 +36,8 @@ pub(super) struct Tap<'b> {
 /// Where the second tap of a [`Span`] lies in relation to the first.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Adjacency {
-    /// It follows the first, or else it is the same texel and has no weight.
-    NextOrWeightless,
+    /// It follows the first, or else has no weight, and whatever bits follow the first may stand for it.
+    NextOrIdle,
     /// It follows the first, or is the same texel.
     NextOrSame,
     /// It follows the first, except at the seam of a repeating image.
@@ -55,6 +55,12 @@ pub(super) struct Span<'b> {
     pub adjacency: Adjacency,
 }
 
+impl<'b> Span<'b> {
+    pub fn indices(&self) -> [U32<'b>; 2] {
+        self.taps.map(|tap| tap.index)
+    }
+}
+
 impl<'b> Axis<'b> {
     /// The texel that holds the coordinate.
     pub fn nearest(self) -> Tap<'b> {
@@ -66,8 +72,8 @@ impl<'b> Axis<'b> {
         }
     }
 
-    /// The texels to blend, where one without weight may be any texel.
-    pub fn linear(self) -> Span<'b> {
+    /// The texels to blend, where one without weight may be any texel, or if `all_finite` any bits.
+    pub fn linear(self, all_finite: bool) -> Span<'b> {
         if self.wrap != Wrap::ClampToEdge {
             return self.exact();
         }
@@ -77,7 +83,8 @@ impl<'b> Axis<'b> {
         let position = position.clamp(0.0, float(self.last()) * ONE as f32).to_nearest_i32().unsigned();
         let first = position >> SUBTEXEL_BITS;
         let taps = [first, (first + 1).min(self.last())].map(|index| self.inside(index));
-        Span { taps, fraction: position & (ONE - 1), adjacency: Adjacency::NextOrWeightless }
+        let adjacency = if all_finite { Adjacency::NextOrIdle } else { Adjacency::NextOrSame };
+        Span { taps, fraction: position & (ONE - 1), adjacency }
     }
 
     /// The very texels that Vulkan names, whatever their weights.

@@ -5,11 +5,11 @@ use quadrille_runtime::format::Numeric;
 use quadrille_runtime::image::{Reduction, SUBTEXEL_BITS};
 use smallvec::{SmallVec, smallvec};
 
-use super::axis::{ONE, float};
-use super::footprint::{Footprint, Raw};
+use super::axis::{ONE, Span, float};
+use super::footprint::Footprint;
 use super::view::{Sampler, View};
 use crate::ir::{Bool, F32, U32};
-use crate::routines::format::{self, Texel, missing_channel};
+use crate::routines::format::{self, Texel, Words, missing_channel};
 
 /// Red, green, blue and alpha.
 pub(super) type Color<'b> = [F32<'b>; 4];
@@ -31,11 +31,11 @@ pub(super) struct Reader<'b> {
 
 impl<'b> Reader<'b> {
     /// Decodes a texel, puts the border in its place if need be, and compares it. The result is not yet swizzled.
-    pub fn read(self, raw: &Raw<'b>) -> Texel<'b> {
+    pub fn read(self, words: &[U32<'b>], is_border: Bool<'b>) -> Texel<'b> {
         let format = self.view.format;
-        let mut texel = format::decode(format, &raw.words);
+        let mut texel = format::decode(format, words);
         for channel in (0..4).filter(|&channel| format.channels[channel].is_some()) {
-            texel[channel] = raw.border.select(self.sampler.border(format, channel), texel[channel]);
+            texel[channel] = is_border.select(self.sampler.border(format, channel), texel[channel]);
         }
         if let Some(reference) = self.reference {
             texel[0] = self.passes(reference, texel[0].bitcast()).select::<f32>(1.0, 0.0).to_bits();
@@ -67,27 +67,29 @@ impl<'b> Reader<'b> {
             && self.reference.is_none()
     }
 
-    /// Whether a texel without weight leaves the result alone whatever its bits, as an infinity or a NaN would not.
-    pub fn ignores_weightless(self) -> bool {
+    /// Whether any bits read as a finite number, which a weight of zero removes from the result.
+    pub fn is_always_finite(self) -> bool {
         self.reference.is_some() || !matches!(self.view.format.numeric, Numeric::Sfloat | Numeric::Ufloat)
     }
 
     /// Blends a footprint.
     pub fn filter(self, footprint: &Footprint<'b>) -> Color<'b> {
-        let Footprint { texels, fractions } = footprint;
-        let has_border = texels.iter().any(|texel| texel.border.as_constant() != Some(false));
+        let Footprint { texels, spans } = footprint;
+        let has_border = spans.iter().any(|span| span.taps[0].border.as_constant() != Some(false));
         if self.blends_bytes() && !has_border {
-            let mut slices = texels.chunks(4).map(|slice| self.blend_bytes(slice, fractions));
+            let mut slices = texels.chunks(4).map(|slice| self.blend_bytes(slice, spans));
             let near = slices.next().expect("a footprint has texels");
-            return slices.next().map_or(near, |far| self.mix(near, far, fractions[2]));
+            return slices.next().map_or(near, |far| self.mix(near, far, spans[2].fraction));
         }
-        let mut weights: SmallVec<[F32; 8]> = smallvec![fractions[0].builder().splat(1.0)];
-        for &fraction in fractions {
-            let seconds: SmallVec<[F32; 4]> = weights.iter().map(|&whole| whole * weight(fraction)).collect();
+        let mut weights: SmallVec<[F32; 8]> = smallvec![spans[0].fraction.builder().splat(1.0)];
+        for span in spans {
+            let seconds: SmallVec<[F32; 4]> = weights.iter().map(|&whole| whole * weight(span.fraction)).collect();
             weights.iter_mut().zip(&seconds).for_each(|(whole, &second)| *whole -= second);
             weights.extend(seconds);
         }
-        let colors: SmallVec<[_; 8]> = texels.iter().map(|texel| self.read(texel).map(U32::bitcast)).collect();
+        let color =
+            |(position, words): (usize, &Words<'b>)| self.read(words, footprint.is_border(position)).map(U32::bitcast);
+        let colors: SmallVec<[Color; 8]> = texels.iter().enumerate().map(color).collect();
         self.each_channel(|channel| {
             let (first, rest) = (colors[0][channel], colors.iter().zip(&weights).skip(1));
             match self.sampler.key.reduction {
@@ -125,16 +127,15 @@ impl<'b> Reader<'b> {
     }
 
     /// Blends one row or two of 8-bit texels in 8.8 fixed point. Equal texels give exactly their decoded value.
-    fn blend_bytes(self, texels: &[Raw<'b>], fractions: &[U32<'b>]) -> Color<'b> {
+    fn blend_bytes(self, texels: &[Words<'b>], spans: &[Span<'b>]) -> Color<'b> {
         const { assert!(SUBTEXEL_BITS == 8, "a byte times a weight must fill 16 bits") };
-        let right = fractions[0].pick_bytes(TO_LOW_BYTES);
+        let right = spans[0].fraction.pick_bytes(TO_LOW_BYTES);
         let left = (ONE << 16 | ONE) - right;
         let blend = |unpack: fn(U32<'b>) -> U32<'b>| {
-            let row =
-                |pair: &[Raw<'b>]| unpack(pair[0].words[0]).mul16(left).add16(unpack(pair[1].words[0]).mul16(right));
+            let row = |pair: &[Words<'b>]| unpack(pair[0][0]).mul16(left).add16(unpack(pair[1][0]).mul16(right));
             let top = row(texels);
-            fractions.get(1).map_or(top, |fraction| {
-                let down = fraction.pick_bytes(TO_HIGH_BYTES);
+            spans.get(1).map_or(top, |span| {
+                let down = span.fraction.pick_bytes(TO_HIGH_BYTES);
                 top.sub16(top.mul_high16(down)).add16(row(&texels[2..]).mul_high16(down))
             })
         };

@@ -67,6 +67,13 @@ impl<'b> Lod<'b> {
         let least = least.map_or(sampler.min_lod(), |least| least.max(sampler.min_lod()));
         let [least, most] = [least, sampler.max_lod()].map(|bound| bound.clamp(0.0, MAX_LEVELS as f32));
         let fixed = (self.value.clamp(least, most) * ONE as f32).to_nearest_i32().unsigned();
+        // Saying that a quad's lanes agree lets each quad load its level's descriptor once.
+        let operands = &request.operands;
+        let mut inputs = [operands.bias, operands.min_lod].into_iter().flatten();
+        let is_implicit = operands.lod.is_empty() && operands.gradients.is_empty();
+        let quads_agree =
+            is_implicit && !request.is_cube() && inputs.all(|&input| request.b.as_constant(input).is_some());
+        let fixed = if quads_agree { fixed.swizzle([0; 4]) } else { fixed };
         Depth { minified: fixed.ne(0), fixed: fixed.min(view.last_level() * ONE) }
     }
 }

@@ -13,6 +13,7 @@ mod footprint;
 mod lod;
 mod sample;
 mod view;
+mod window;
 
 use quadrille_runtime::format::Format;
 use quadrille_runtime::image::{SamplerKey, ViewKey};
@@ -38,6 +39,8 @@ pub struct Texture<'b> {
     pub image: Ptr<'b>,
     /// The address of the sampler's descriptor, which only operations that have a sampler read.
     pub sampler: Ptr<'b>,
+    /// Whether a subgroup is a block of pixels in one register, so that it pays to look for texels that its lanes share.
+    pub has_close_lanes: bool,
 }
 
 /// Emits `instruction` on `args`, which are its [`ImageOperands`] in order.
@@ -55,7 +58,8 @@ pub fn emit(instruction: &ImageInstruction, texture: Texture, args: &[Value]) ->
         }
         return zeros;
     };
-    let view = View { descriptor: texture.image, key: texture.view_key, format };
+    let view =
+        View { descriptor: texture.image, key: texture.view_key, format, has_close_lanes: texture.has_close_lanes };
     let sampling = || Sampling::new(&request, view, Sampler { descriptor: texture.sampler, key: texture.sampler_key });
     let texel = match instruction.op {
         ImageOp::Sample => sampling().sample(),

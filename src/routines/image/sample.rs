@@ -5,7 +5,7 @@ use quadrille_runtime::image::{Filter, Reduction, SamplerKey, Wrap};
 use super::axis::{Axis, ONE, Span, float};
 use super::cube::{FACES, Face};
 use super::filter::{Color, Reader};
-use super::footprint::{Footprint, Raw};
+use super::footprint::Footprint;
 use super::lod::{Depth, Gradients, Line, Lod, implicit_gradients};
 use super::view::{Level, Sampler, View};
 use super::{Request, Vector};
@@ -75,15 +75,16 @@ impl<'b, 'a> Sampling<'b, 'a> {
     pub fn gather(&self, component: usize) -> Texel<'b> {
         let (level, offsets) = (self.reader.view.first_level(), self.request.operands.offsets);
         let component = if self.reader.reference.is_some() { 0 } else { component % 4 };
-        let texels = |offsets| self.footprint(&level, &self.point, offsets, Axis::exact).texels;
-        let read = |raw: &Raw<'b>| self.swizzle(self.reader.read(raw))[component];
-        match offsets.len() {
-            8 => std::array::from_fn(|index| read(&texels(&offsets[2 * index..][..2])[0])),
-            _ => {
-                let texels = texels(offsets);
-                [2, 3, 1, 0].map(|corner| read(&texels[corner % texels.len()]))
-            }
+        let footprint = |offsets| self.footprint(&level, &self.point, offsets, Axis::exact);
+        let read = |footprint: &Footprint<'b>, position: usize| {
+            let position = position % footprint.texels.len();
+            self.swizzle(self.reader.read(&footprint.texels[position], footprint.is_border(position)))[component]
+        };
+        if offsets.len() == 8 {
+            return std::array::from_fn(|index| read(&footprint(&offsets[2 * index..][..2]), 0));
         }
+        let footprint = footprint(offsets);
+        [2, 3, 1, 0].map(|position| read(&footprint, position))
     }
 
     /// The level that would be read, and the level of detail before its bounds.
@@ -150,7 +151,8 @@ impl<'b, 'a> Sampling<'b, 'a> {
         let (b, view, offsets) = (self.request.b, self.reader.view, self.request.operands.offsets);
         let level = view.level(index);
         if filter == Filter::Linear {
-            return self.reader.filter(&self.footprint(&level, point, offsets, Axis::linear));
+            let span = |axis: Axis<'b>| axis.linear(self.reader.is_always_finite());
+            return self.reader.filter(&self.footprint(&level, point, offsets, span));
         }
         let (mut position, mut border) = ([b.splat(0), b.splat(0), self.slice_in(&level)], b.splat(false));
         for (index, axis) in position.iter_mut().zip(self.axes(&level, point, offsets)) {
@@ -158,7 +160,7 @@ impl<'b, 'a> Sampling<'b, 'a> {
             (*index, border) = (tap.index, border | tap.border);
         }
         let words = format::load(b, view.format, view.texel(level.row(position[1], position[2]), position[0]));
-        self.reader.read(&Raw { words, border }).map(U32::bitcast)
+        self.reader.read(&words, border).map(U32::bitcast)
     }
 
     fn footprint(
@@ -166,14 +168,14 @@ impl<'b, 'a> Sampling<'b, 'a> {
         level: &Level<'b>,
         point: &[F32<'b>],
         offsets: &[Value],
-        span: fn(Axis<'b>) -> Span<'b>,
+        span: impl Fn(Axis<'b>) -> Span<'b>,
     ) -> Footprint<'b> {
         let (view, axes) = (self.reader.view, self.axes(level, point, offsets));
         if let Some(face) = self.face {
             return Footprint::load_seamless(view, level, [axes[0], axes[1]], face, self.slice);
         }
         let spans: Vector<_> = axes.into_iter().map(span).collect();
-        Footprint::load(view, level, &spans, self.slice_in(level), self.reader.ignores_weightless())
+        Footprint::load(view, level, &spans, self.slice_in(level))
     }
 
     /// The slice of the layer and face; zero for a 3D image.

@@ -14,6 +14,8 @@ pub(super) struct View<'b> {
     pub descriptor: Ptr<'b>,
     pub key: ViewKey,
     pub format: &'static Format,
+    /// See [`Texture::has_close_lanes`](super::Texture::has_close_lanes).
+    pub has_close_lanes: bool,
 }
 
 /// A [`LevelDescriptor`] in each lane.
