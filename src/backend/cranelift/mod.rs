@@ -8,6 +8,8 @@ mod scalars;
 mod translate;
 mod vectors;
 
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64::__m128i;
 use std::sync::LazyLock;
 
 use cranelift_codegen::ir::LibCall;
@@ -48,6 +50,8 @@ pub(super) fn compile(program: &Program) -> Result<Code> {
         HOST.clone().map_err(|why| Error::Unsupported(format!("Cranelift cannot compile for this CPU: {why}")))?;
     let mut builder = JITBuilder::with_isa(isa.clone(), Box::new(|call| call.to_string()));
     builder.symbols(library().map(|(call, function)| (call.to_string(), function)));
+    #[cfg(target_arch = "x86_64")]
+    builder.symbol(LibCall::X86Pshufb.to_string(), permute_bytes as *const u8);
     let mut pages = Pages { module: Mutex::new(Some(JITModule::new(builder))), address: 0, length: 0 };
     let module = pages.module.get_mut().as_mut().expect("it is only taken when dropped");
     let mut context = module.make_context();
@@ -90,6 +94,14 @@ fn library() -> [(LibCall, *const u8); 10] {
         NearestF32: f32::round_ties_even(a);
         NearestF64: f64::round_ties_even(a);
     }
+}
+
+/// What Cranelift calls for `pshufb` on an x86 CPU without SSSE3.
+#[cfg(target_arch = "x86_64")]
+#[expect(improper_ctypes_definitions, reason = "every x86-64 calling convention knows 128-bit vectors")]
+extern "C" fn permute_bytes(bytes: __m128i, indices: __m128i) -> __m128i {
+    let [bytes, indices]: [[i8; 16]; 2] = bytemuck::cast([bytes, indices]);
+    bytemuck::cast(indices.map(|index| if index < 0 { 0 } else { bytes[index as usize % bytes.len()] }))
 }
 
 /// A module with one function. The lock is never taken: it only makes the module `Sync`.
