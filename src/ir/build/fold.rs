@@ -223,7 +223,8 @@ impl State {
                 let quotient = self.multiply_by_reciprocal(a, divisor);
                 let multiple = self.op_with(Op::Mul, quotient, divisor.into());
                 let remainder = self.op(Op::Sub, &[a, multiple]);
-                if self.bits(remainder).is_none() {
+                // Where no lane can be, the quotient is a dummy, and the difference may be any value in sight.
+                if self.top().reachable {
                     self.facts[remainder].max = self.max(remainder).min(divisor - 1);
                 }
                 remainder

@@ -58,7 +58,7 @@ pub(super) fn run(function: &Function) -> wide::Function {
 /// The forms that a value of the lane IR has taken. It has at least one.
 #[derive(Clone, Default)]
 struct Lowered {
-    /// Its first lane in each run; none for a varying value or a float.
+    /// Its first lane in each run; none for a varying value or a float, and for other types than `I32` one or none.
     bases: wide::Values,
     vector: Option<wide::Value>,
     /// The block that defines it, and how many loops are around that.
@@ -96,7 +96,10 @@ struct Widener<'a> {
 impl Widener<'_> {
     /// Whether a value has bases.
     fn has_bases(&self, value: Value) -> bool {
-        !self.shapes.of(value).is_varying() && !self.function.ty(value).is_float()
+        match self.function.ty(value) {
+            Type::I32 => !self.shapes.of(value).is_varying(),
+            ty => !ty.is_float() && self.shapes.is_uniform(value),
+        }
     }
 
     fn define(&mut self, value: Value, bases: wide::Values, vector: Option<wide::Value>) {
@@ -108,9 +111,12 @@ impl Widener<'_> {
         self.define(value, smallvec![scalar], None);
     }
 
-    /// Defines a value that is varying or uniform by its vector.
+    /// Defines a value without a stride by its vector.
     fn define_vector(&mut self, value: Value, vector: wide::Value) {
-        let bases = self.has_bases(value).then(|| self.out.first(vector)).into_iter().collect();
+        let with_bases = self.has_bases(value);
+        let firsts = (0..self.lanes).step_by(self.shapes.of(value).run as usize);
+        let base = |lane| if lane == 0 { self.out.first(vector) } else { self.out.lane(vector, lane as u8) };
+        let bases = firsts.take(if with_bases { usize::MAX } else { 0 }).map(base).collect();
         self.define(value, bases, Some(vector));
     }
 
@@ -248,7 +254,7 @@ impl Widener<'_> {
 
     fn op(&mut self, op: Op, args: &[Value], result: Value) {
         let run = self.shapes.of(result).run;
-        if !(self.has_bases(result) && has_scalar_form(op)) {
+        if !(has_scalar_form(op) && args.iter().chain([&result]).all(|&value| self.has_bases(value))) {
             let operands = self.vectors(args);
             let vector = self.out.op(op, &operands);
             return self.define_vector(result, vector);

@@ -7,12 +7,11 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use crate::ir::wide::has_scalar_form;
 use crate::ir::{Bounds, End, Function, Inst, Kind, Label, Lanes, Op, RegionId, Stmt, Type, Value, descend};
 
 /// In each run of lanes, a value is `base + stride * i` in the run's lane `i`, executing or not.
 ///
-/// Runs of one lane say nothing. Only an `I32` has a stride, or runs that are neither one lane nor all.
+/// Runs of one lane say nothing. Only an `I32` has a stride.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Shape {
     /// The length of a run: a power of two.
@@ -121,7 +120,7 @@ impl<'a> Walk<'a> {
                 continue;
             }
             for &result in &stmt.results {
-                self.known.shapes[result] = Some(self.typed(result, self.of_result(stmt)));
+                self.known.shapes[result] = Some(self.of_result(stmt));
             }
         }
         match region.end {
@@ -168,12 +167,6 @@ impl<'a> Walk<'a> {
         changed
     }
 
-    /// `shape`, as far as the value's type can have it.
-    fn typed(&self, value: Value, shape: Shape) -> Shape {
-        let is_uniform = shape.run == self.known.lanes && shape.stride == 0;
-        if is_uniform || self.function.ty(value) == Type::I32 { shape } else { Shape::VARYING }
-    }
-
     fn of_result(&self, stmt: &Stmt) -> Shape {
         let (lanes, known) = (self.known.lanes, &self.known);
         let uniform = Shape::new(lanes, 0, 0);
@@ -182,6 +175,10 @@ impl<'a> Walk<'a> {
             Inst::LaneIndex => Shape::new(lanes, 1, u32::BITS),
             Inst::Any | Inst::Argument | Inst::DataAddress(_) | Inst::LocalAddress(_) => uniform,
             Inst::Swizzle(_) | Inst::Shuffle if known.is_uniform(stmt.args[0]) => uniform,
+            Inst::Swizzle([a, b, c, d]) if [b, c, d] == [a; 3] => Shape::new(Lanes::QUAD.get(), 0, 0),
+            Inst::Shuffle if known.of(stmt.args[1]).stride == 0 => {
+                Shape::new(known.of(stmt.args[1]).run.min(Lanes::SUBGROUP.get()), 0, 0)
+            }
             Inst::Ballot => Shape::new(Lanes::SUBGROUP.get(), 0, 0),
             Inst::Load(access) => {
                 let offset = known.of(stmt.args[1]);
@@ -218,8 +215,7 @@ impl<'a> Walk<'a> {
                 Op::Mul => Shape::new(run, 0, a.zeros + b.zeros),
                 Op::And => Shape::new(run, 0, a.zeros.max(b.zeros)),
                 Op::Or | Op::Xor => Shape::new(run, 0, common_zeros),
-                _ if run == self.known.lanes || has_scalar_form(op) => Shape::new(run, 0, 0),
-                _ => Shape::VARYING,
+                _ => Shape::new(run, 0, 0),
             },
             (Op::And, Some(k)) => a.bitwise(|a, lane_bits| {
                 let stride = [(lane_bits, a.stride), (0, 0)].into_iter().find(|kept| k & lane_bits == kept.0)?.1;
