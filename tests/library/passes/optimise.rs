@@ -15,7 +15,16 @@ fn equal_work_is_done_once_and_outside_loops() {
            import i1 writes d
            repeat d
          }"
-    ), @"");
+    ), @"
+    v0: f32 = import i0 pure
+    v1: f32 = sqrt v0
+    loop l0 v0 { v2: f32
+      v3: f32 = fma v2, v1, v1
+      import i1 writes v3
+      repeat v3
+    }
+    unreachable
+    ");
 }
 
 #[test]
@@ -29,7 +38,12 @@ fn a_variable_becomes_a_select() {
          }
          x: f32 = load_slot s0 0
          import i1 writes x"
-    ), @"");
+    ), @"
+    v0: bool = import i0 pure
+    v1: f32 = select v0, 2.0f32, 0.0f32
+    import i1 writes v1
+    return
+    ");
 }
 
 #[test]
@@ -52,7 +66,20 @@ fn a_loop_carries_only_the_variables_that_matter() {
          }
          x: i32 = load_slot s0 0
          import i1 writes x"
-    ), @"");
+    ), @"
+    v0: i32 = loop l0 0 { v1: i32
+      v2: i32 = import i0 reads v1
+      v3: bool = eq v2, 7
+      if l1 v3 {
+        exit l0 v2
+      } else {
+        exit l1
+      }
+      repeat v2
+    }
+    import i1 writes v0
+    return
+    ");
 }
 
 #[test]
@@ -71,7 +98,11 @@ fn unrolling_frees_an_array_from_memory() {
          }
          y: f32 = load_slot s0 2
          import i1 writes y"
-    ), @"");
+    ), @"
+    v0: f32 = import i0 reads 2
+    import i1 writes v0
+    return
+    ");
 }
 
 #[test]
@@ -100,5 +131,19 @@ fn a_derivative_in_a_branch_reads_zero_from_loads_that_did_not_run() {
            z: f32 = swizzle 1133 y
            import i2 writes z, x
          }"
-    ), @"");
+    ), @"
+    v0: bool = import i0 pure
+    if l0 v0 {
+      v1: f32 = import i1 reads
+      v2: bool = active
+      v3: f32 = select v2, v1, 0.0f32
+      v4: f32 = fmul v3, v3
+      v5: f32 = swizzle 1133 v4
+      import i2 writes v5, v3
+      exit l0
+    } else {
+      exit l0
+    }
+    return
+    ");
 }

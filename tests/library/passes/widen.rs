@@ -59,5 +59,32 @@ fn a_divergent_loop_keeps_its_counter_scalar() {
            repeat next, square
          }
          store global trusted i32 +0 base, offset, rounds"
-    ), @"");
+    ), @"
+    lanes 4, scratch 0
+    b0(w0: i64, w1: i64):
+      w4: i32 = 0
+      w15: <bool> = true
+      w17: <i32> = 0
+      w18: <f32> = 4.0f32
+      w26: i32 = 1
+      jump b1()
+    b1():
+      w7: <f32> = load adjacent f32 x1 +0 w0, w4
+      jump b3(w4, w7, w15, w17)
+    b3(w10: i32, w11: <f32>, w12: <bool>, w14: <i32>):
+      w19: <bool> = flt w18, w11
+      w20: <bool> = and w12, w19
+      w21: <i32> = splat w10
+      w23: <i32> = select w20, w21, w14
+      w24: <bool> = and_not w12, w19
+      w25: bool = any w24
+      branch w25, b4(), b2()
+    b4():
+      w27: i32 = add w10, w26
+      w28: <f32> = fmul w11, w11
+      jump b3(w27, w28, w24, w23)
+    b2():
+      store adjacent i32 x1 +0 w0, w4, w23
+      return
+    ");
 }
