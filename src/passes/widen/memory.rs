@@ -240,7 +240,7 @@ impl Widener<'_> {
     }
 
     /// Whether a checked access fits at a scalar offset, and also `further` bytes on.
-    fn fits(&mut self, site: Site, offset: wide::Value, further: u32) -> wide::Value {
+    pub(super) fn fits(&mut self, site: Site, offset: wide::Value, further: u32) -> wide::Value {
         let limit = site.limit.expect("the access is checked");
         let last_byte = site.access.displacement + site.access.size() - 1 + further;
         let (left, right) = match self.out.as_constant(offset) {
