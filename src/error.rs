@@ -15,6 +15,9 @@ pub enum Error {
     /// The request is valid, but asks for something that the library or this CPU lacks, or passes a limit.
     #[error("{0}")]
     Unsupported(String),
+    /// A SPIR-V module is malformed, or needs something that the library lacks.
+    #[error(transparent)]
+    Shader(#[from] crate::spirv::Error),
     /// An environment variable holds a value that means nothing.
     #[error("{name}={value} is not understood: expected {expected}")]
     Setting {

@@ -26,6 +26,7 @@ impl ComputePipeline {
     }
 
     pub(super) fn dispatch(&self, device: &Device, bound: &impl Bound, first: [u32; 3], count: [u32; 3]) -> Result<()> {
+        device.check_pipeline(self.0.compiler())?;
         self.0.dispatch(&device.0.scheduler, bound, first, count)
     }
 }

@@ -1,11 +1,16 @@
 //! The public API: a device, the resources and pipelines made from it, and command lists that it runs.
 
 mod bind_group;
+mod commands;
+mod compute;
 mod image;
+pub mod limits;
 mod memory;
 mod options;
 mod query;
+mod render;
 mod sampler;
+mod shader;
 mod transfer;
 
 use std::fmt;
@@ -13,9 +18,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use quadrille_runtime::float_mode::StandardFloatMode;
 use quadrille_runtime::scheduler::Scheduler;
 
 pub use bind_group::{BindGroup, BindGroupLayout, BindingLayout, Resource};
+pub use commands::{BindPoint, CommandList, IndirectDraws, StateChange};
+pub use compute::ComputePipeline;
 pub use image::{
     Channel, Codec, Format, FormatClass, Image, ImageInfo, ImageLayout, ImageView, Numeric, Region, Swizzle, TexelView,
     ViewInfo,
@@ -23,16 +31,26 @@ pub use image::{
 pub use memory::{Buffer, Memory};
 pub use options::Options;
 pub use query::{Event, QueryKind, QueryPool};
+pub use render::{Attachment, AttachmentSlot, ClearValue, Draw, GraphicsPipeline, Load, Rendering, Resolve};
 pub use sampler::{Border, Sampler, SamplerInfo};
+pub use shader::{Shader, ShaderStage};
 pub use transfer::{BufferLayout, Transfer};
 
+use self::commands::Executor;
+use self::render::Renderer;
 use crate::error::{Error, Result, ensure};
+pub use crate::pipeline::graphics::{
+    Assembly, Blend, BlendEquation, ColorAttachment, ColorOutput, Depth, DepthBias, GraphicsState, InputRate,
+    Multisample, Rasterization, Stencil, VertexAttribute, VertexBinding, VertexInput, Viewports,
+};
 use crate::pipeline::{Compiler, Generator, Observer};
 
 struct Shared {
     options: Options,
     compiler: Arc<Compiler>,
     scheduler: Scheduler,
+    /// Kept from one run to the next for the sake of its allocations. Only the holder of the turn locks it.
+    renderer: Mutex<Renderer>,
     /// Held by whoever touches the device's memory through the safe API.
     turn: Arc<Mutex<()>>,
     /// Where timestamps count from.
@@ -66,12 +84,38 @@ impl Device {
         let refused = |error| Error::System(format!("{threads} threads cannot be started: {error}"));
         let scheduler = Scheduler::new(threads).map_err(refused)?;
         let compiler = Arc::new(Compiler::new(Generator::new(options.backend, observer), options.timeout));
-        Ok(Self(Arc::new(Shared { options, compiler, scheduler, turn: Arc::default(), epoch: Instant::now() })))
+        let renderer = Mutex::new(Renderer::new(compiler.lanes().get() * u32::BITS));
+        Ok(Self(Arc::new(Shared {
+            options,
+            compiler,
+            scheduler,
+            renderer,
+            turn: Arc::default(),
+            epoch: Instant::now(),
+        })))
+    }
+
+    /// Runs `list` on this thread and the device's own, and returns when it is done. Lists run one at a time.
+    ///
+    /// # Errors
+    /// If a command is wrong, or a kernel that it needs cannot be compiled. The commands before it may have run.
+    /// [`Error::DeviceLost`] if a shader of this or an earlier list passed the [timeout](Options::timeout).
+    pub fn run(&self, list: &CommandList) -> Result<()> {
+        let _turn = self.0.turn.lock();
+        let _mode = StandardFloatMode::enter();
+        self.0.compiler.check()?;
+        self.0.compiler.timing(|| Executor::new(self, &mut self.0.renderer.lock()).run(list))
     }
 
     /// The settings in force.
     pub fn options(&self) -> &Options {
         &self.0.options
+    }
+
+    /// Fails unless `compiler` is this device's: another's kernels have other lanes, and answer to another clock.
+    fn check_pipeline(&self, compiler: &Compiler) -> Result<()> {
+        ensure!(std::ptr::eq(compiler, &*self.0.compiler), "a pipeline is used on a device that did not make it");
+        Ok(())
     }
 }
 

@@ -11,7 +11,7 @@ pub const MAX_THREADS: usize = 1024;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The settings of a [`Device`](super::Device). Only `relaxed_to_half` changes what it computes.
+/// The settings of a [`Device`](super::Device). Neither the back end nor the threads change what it computes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
     /// The code generator: `QUADRILLE_BACKEND`, or the widest that the CPU runs. One that it cannot run is an error.
@@ -20,6 +20,9 @@ pub struct Options {
     pub threads: NonZero<usize>,
     /// Whether `RelaxedPrecision` arithmetic is done in 16 bits, as a phone may: `QUADRILLE_RELAXED=f16`.
     pub relaxed_to_half: bool,
+    /// Whether an index so large that its byte offset overflows counts as outside a buffer, as `robustBufferAccess2`
+    /// demands. Otherwise it may wrap round to another place in the same buffer, which is quicker.
+    pub exact_bounds: bool,
     /// How long one batch of invocations may run before the device is lost: `QUADRILLE_TIMEOUT` seconds, or 60.
     pub timeout: Option<Duration>,
     /// Whether the renderer takes its fast paths. They give the same bits, so only a test has reason to turn them off.
@@ -35,6 +38,7 @@ impl Default for Options {
             backend: Backend::widest(),
             threads: NonZero::new(cpus).unwrap_or(NonZero::<usize>::MIN),
             relaxed_to_half: false,
+            exact_bounds: false,
             timeout: Some(DEFAULT_TIMEOUT),
             shortcuts: true,
             device_addresses: false,

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use quadrille_runtime::float_mode::StandardFloatMode;
+
 use super::Device;
 use crate::error::Result;
 use crate::spirv::{self, Module, Request, Specialisation, Stage};
@@ -58,8 +60,9 @@ pub struct ShaderStage {
 impl ShaderStage {
     /// The entry point in the lane IR, under the device's options.
     pub(super) fn translate(&self, device: &Device, stage: Stage) -> Result<spirv::Shader> {
-        let &super::Options { relaxed_to_half, device_addresses, .. } = device.options();
-        let options = spirv::Options { relaxed_to_half, device_addresses };
+        let _mode = StandardFloatMode::enter();
+        let &super::Options { relaxed_to_half, device_addresses, exact_bounds, .. } = device.options();
+        let options = spirv::Options { relaxed_to_half, device_addresses, exact_bounds };
         let request = Request { entry_point: &self.entry_point, stage, specialisation: &self.specialisation, options };
         Ok(self.shader.0.translate(&request)?)
     }

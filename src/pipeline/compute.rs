@@ -94,6 +94,11 @@ impl ComputeProgram {
         Ok(program)
     }
 
+    /// The compiler of its kernels.
+    pub fn compiler(&self) -> &Compiler {
+        &self.compiler
+    }
+
     /// How many invocations a workgroup has along each axis.
     pub fn workgroup_size(&self) -> [u32; 3] {
         self.shader.modes.workgroup_size

@@ -1,4 +1,6 @@
 //! Tests of the library from outside, as one binary.
 
 mod backends;
+mod commands;
 mod passes;
+mod timeout;

@@ -186,6 +186,7 @@ impl Renderer {
         if self.prepared.as_ref() != Some(&images) {
             // Input attachments are read from their images, so a clear that waits for the first flush cannot wait.
             let target = self.rasterizer.target().ok_or_else(|| invalid("a draw needs a rendering"))?;
+            device.check_pipeline(program.compiler())?;
             let state = prepare::state(device, current, program, target, images.clone())?;
             if program.reads_input_attachments() && target.attachments.iter().flatten().any(|each| each.clear.is_some())
             {

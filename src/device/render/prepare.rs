@@ -12,8 +12,7 @@ use crate::device::Device;
 use crate::error::{Error, Result, ensure};
 use crate::pipeline::ImageKeys;
 use crate::pipeline::graphics::{
-    Fetch, GraphicsProgram, GraphicsState, InputRate, MAX_VIEWPORTS, VertexAttribute, VertexBinding,
-    VertexKey,
+    Fetch, GraphicsProgram, GraphicsState, InputRate, MAX_VIEWPORTS, VertexAttribute, VertexBinding, VertexKey,
 };
 
 /// The most bytes that a vertex shader sees of one buffer. With strides no larger, offsets cannot wrap.
@@ -44,8 +43,7 @@ pub fn state(
     let plan = program.plan(state, &format, current.occlusion.is_some(), shortcuts);
     let key = plan.key.filter(|_| !state.rasterization.discard);
     let varyings = key.as_ref().is_some_and(|key| key.shades);
-    let fragment =
-        key.map(|key| program.fragment_kernels(key, fragment_images)).transpose()?;
+    let fragment = key.map(|key| program.fragment_kernels(key, fragment_images)).transpose()?;
     let attributes =
         program.attribute_locations().iter().map(|&location| fetch(state, location)).collect::<Result<_>>()?;
     let (vertex, outputs) = program.vertex_kernel(VertexKey { attributes, varyings }, vertex_images)?;

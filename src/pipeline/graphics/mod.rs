@@ -123,6 +123,11 @@ impl GraphicsProgram {
         })
     }
 
+    /// The compiler of its kernels.
+    pub fn compiler(&self) -> &Compiler {
+        &self.fragment.compiler
+    }
+
     /// The attribute locations that the vertex shader reads, in order.
     pub fn attribute_locations(&self) -> &[u32] {
         &self.vertex.locations
