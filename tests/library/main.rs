@@ -3,4 +3,5 @@
 mod backends;
 mod commands;
 mod passes;
+mod render;
 mod timeout;

@@ -99,13 +99,7 @@ impl Gpu {
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
         let device = unsafe { instance.create_device(physical, &info, None) }.unwrap();
         let pool = unsafe { device.create_command_pool(&Default::default(), None) }.unwrap();
-        Self {
-            queue: unsafe { device.get_device_queue(0, 0) },
-            instance,
-            device,
-            pool,
-            destructors: Mutex::default(),
-        }
+        Self { queue: unsafe { device.get_device_queue(0, 0) }, instance, device, pool, destructors: Mutex::default() }
     }
 
     /// Takes a new object, to destroy later.

@@ -11,7 +11,8 @@ impl Widener<'_> {
     pub(super) fn atomic(&mut self, op: AtomicOp, access: Access, stmt: &Stmt) {
         let ((site, operands), result) = (Site::of(access, stmt), stmt.results[0]);
         let wanted = self.used.contains(result).then_some(access.element.ty());
-        let is_one_word = self.is_one_object(site) && self.shapes.is_uniform(site.offset) && access.element == Element::I32;
+        let is_one_word =
+            self.is_one_object(site) && self.shapes.is_uniform(site.offset) && access.element == Element::I32;
         let old = match (op, access.space) {
             (AtomicOp::Apply(op), Space::Global) if is_one_word => self.combined(op, site, operands, wanted),
             (_, space) => {
@@ -38,7 +39,8 @@ impl Widener<'_> {
             wanted.map(|_| earlier).into_iter().collect()
         });
 
-        let (place, end) = ([self.scalar(site.base), self.scalar(site.offset)], self.out.block(&[self.out.class(nothing)]));
+        let (place, end) =
+            ([self.scalar(site.base), self.scalar(site.offset)], self.out.block(&[self.out.class(nothing)]));
         if site.limit.is_some() {
             let (fits, zero) = (self.fits(site, place[1], 0), self.out.scalar(0u32));
             self.out.go_on_if(fits, Edge { to: end, args: smallvec![zero] });

@@ -1,0 +1,92 @@
+//! One scene gives one image: on every back end, at every thread count, and with or without the fast paths.
+
+use std::num::NonZero;
+
+use fastrand::Rng;
+use quadrille::{Backend, Depth, Options};
+
+use super::*;
+
+/// Shaders that lead the renderer down each of its paths: cheap, deferred, tested late, and seeing their neighbours.
+const SHADERS: [(&str, &str); 5] = [
+    ("", ""),
+    ("", "for (int i = 0; i < 9.0 * color.a; i++) result.rgb = abs(sin(result.gbr * 3.0 + dFdx(color.rgb)))"),
+    ("noperspective", "if (fract(9.0 * color.g) < 0.3) discard"),
+    ("centroid", "result.r += fwidth(color.g) + float(gl_SampleMaskIn[0]) / 32.0"),
+    ("flat", "gl_FragDepth = fract(3.0 * gl_FragCoord.z)"),
+];
+
+fn random_draw(random: &mut Rng) -> (GraphicsState, Vec<Vertex>) {
+    use vk::PrimitiveTopology as Topology;
+    let mut state = plain_state();
+    state.assembly.topology = [Topology::POINT_LIST, Topology::LINE_STRIP]
+        .get(random.usize(..10))
+        .copied()
+        .unwrap_or(Topology::TRIANGLE_LIST);
+    state.rasterization.cull_mode = vk::CullModeFlags::from_raw(random.u32(0..3));
+    state.rasterization.line_width = 2.5;
+    state.depth = Depth { test: random.u8(..4) != 0, ..Depth::LESS };
+    state.color.attachments[0].blend = (random.u8(..3) == 0).then_some(Blend::ALPHA);
+    let mut vertices = Vec::new();
+    for _ in 0..random.usize(1..200) {
+        let (centre, reach) = ([random.f32() * 320.0, random.f32() * 80.0], (1 << random.u32(0..11)) as f32);
+        for _ in 0..3 {
+            let point = centre.map(|value| value + reach * (random.f32() - 0.5));
+            let vertex = Vertex::at(point, 1.2 * random.f32() - 0.1).scaled(0.3 + random.f32());
+            vertices.push(vertex.colored([(); 4].map(|()| random.f32())));
+        }
+    }
+    (state, vertices)
+}
+
+/// The bytes of each image of the scene.
+fn scene(options: Options) -> Vec<Vec<u8>> {
+    let device = &Device::with_options(options).unwrap();
+    let pipelines = SHADERS.map(|(qualifier, fragment)| pipeline(device, qualifier, "gl_PointSize = 7.3", fragment));
+    let mut random = Rng::with_seed(5);
+    let targets = [
+        (vk::Format::B8G8R8A8_UNORM, vk::Format::D32_SFLOAT, 1),
+        (vk::Format::R16G16B16A16_SFLOAT, vk::Format::D16_UNORM, 1),
+        (vk::Format::R8G8B8A8_SRGB, vk::Format::D32_SFLOAT, 4),
+    ];
+    let mut images = Vec::new();
+    for (color, depth, samples) in targets {
+        let (output, depth) = (image(device, color, 1), image(device, depth, samples));
+        let draws: Vec<_> = (0..30).map(|_| (random.usize(..SHADERS.len()), random_draw(&mut random))).collect();
+        // Later draws would hide most of the earlier ones, so the image is taken after every few.
+        for draws in draws.chunks(5) {
+            let rendering = Rendering::color(color_attachment(device, &output, samples));
+            run(device, rendering.with_depth(Attachment::clear(depth.view(), 1.0)), &pipelines[0], |list| {
+                for (shader, (state, vertices)) in draws {
+                    list.set_graphics_pipeline(&pipelines[*shader]);
+                    draw(device, list, state, vertices);
+                }
+            });
+            images.push(output.read(device).unwrap());
+            images.extend((samples == 1).then(|| depth.read(device).unwrap()));
+        }
+    }
+    images
+}
+
+#[test]
+fn images_are_identical_on_every_back_end_and_thread_count() {
+    let options = |backend, threads, shortcuts| {
+        let mut options = Options::default();
+        (options.backend, options.threads, options.shortcuts) = (backend, NonZero::new(threads).unwrap(), shortcuts);
+        options
+    };
+    let expected = scene(options(Backend::Cranelift, 1, false));
+    assert!(expected.iter().all(|image| image.iter().any(|&byte| byte != image[0])));
+    for backend in Backend::ALL {
+        if !backend.is_available() {
+            eprintln!("skipped: this CPU cannot run {backend:?}");
+            continue;
+        }
+        for threads in [1, 2, 7] {
+            let found = scene(options(backend, threads, true));
+            let wrong = found.iter().zip(&expected).position(|(found, expected)| found != expected);
+            assert_eq!(wrong, None, "the first image that differs on {backend:?} with {threads} threads");
+        }
+    }
+}
