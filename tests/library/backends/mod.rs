@@ -2,6 +2,8 @@
 
 mod memory;
 mod operations;
+#[cfg(target_os = "linux")]
+mod pages;
 mod programs;
 
 use std::io::Write;
@@ -16,10 +18,14 @@ const LANE_COUNTS: [Lanes; 4] = [Lanes::QUAD, Lanes::SUBGROUP, Lanes::new(16), L
 
 static AVAILABLE: LazyLock<Vec<Backend>> = LazyLock::new(|| {
     let (available, missing): (Vec<_>, _) = Backend::ALL.into_iter().partition(|backend| backend.is_available());
-    // The test harness hides what `eprintln!` prints.
-    missing.iter().for_each(|backend| writeln!(std::io::stderr(), "skipping {backend}: this CPU lacks it").unwrap());
+    missing.iter().for_each(|backend| announce_skip(&format!("{backend}: this CPU lacks it")));
     available
 });
+
+/// Writes past the test harness, which hides what `eprintln!` prints.
+fn announce_skip(what: &str) {
+    writeln!(std::io::stderr(), "skipping {what}").unwrap();
+}
 
 fn backends_for(lanes: Lanes) -> impl Iterator<Item = Backend> {
     AVAILABLE.iter().copied().filter(move |&backend| backend == Backend::Cranelift || lanes >= Lanes::SUBGROUP)
