@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Device, ShaderStage};
+use super::{BindingUse, Device, ShaderStage, reflection};
 use crate::error::Result;
 use crate::pipeline::Bound;
 use crate::pipeline::compute::ComputeProgram;
@@ -23,6 +23,11 @@ impl ComputePipeline {
     /// How many invocations a workgroup has along each axis.
     pub fn workgroup_size(&self) -> [u32; 3] {
         self.0.workgroup_size()
+    }
+
+    /// The bindings that the shader uses, in rising order.
+    pub fn bindings(&self) -> Vec<BindingUse> {
+        reflection::bindings([self.0.shader()])
     }
 
     pub(super) fn dispatch(&self, device: &Device, bound: &impl Bound, first: [u32; 3], count: [u32; 3]) -> Result<()> {

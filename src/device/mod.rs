@@ -8,6 +8,7 @@ pub mod limits;
 mod memory;
 mod options;
 mod query;
+mod reflection;
 mod render;
 mod sampler;
 mod shader;
@@ -31,6 +32,7 @@ pub use image::{
 pub use memory::{Buffer, Memory};
 pub use options::Options;
 pub use query::{Event, QueryKind, QueryPool};
+pub use reflection::{BindingKind, BindingUse};
 pub use render::{Attachment, AttachmentSlot, ClearValue, Draw, GraphicsPipeline, Load, Rendering, Resolve};
 pub use sampler::{Border, Sampler, SamplerInfo};
 pub use shader::{Shader, ShaderStage};

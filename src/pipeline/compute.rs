@@ -99,6 +99,11 @@ impl ComputeProgram {
         &self.compiler
     }
 
+    /// The optimised shader.
+    pub fn shader(&self) -> &Shader {
+        &self.shader
+    }
+
     /// How many invocations a workgroup has along each axis.
     pub fn workgroup_size(&self) -> [u32; 3] {
         self.shader.modes.workgroup_size

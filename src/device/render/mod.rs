@@ -18,7 +18,7 @@ pub use quadrille_runtime::render::Counters;
 pub use rendering::{Attachment, AttachmentSlot, ClearValue, Draw, Load, Rendering, Resolve};
 
 use self::target::Resolvers;
-use super::{Buffer, Device, ShaderStage};
+use super::{BindingUse, Buffer, Device, ShaderStage, reflection};
 use crate::error::{Error, Result, ensure};
 use crate::pipeline::graphics::{GraphicsProgram, GraphicsState, MAX_VERTEX_BINDINGS};
 use crate::pipeline::{Bound, ImageKeys};
@@ -40,6 +40,11 @@ impl GraphicsPipeline {
             None => None,
         };
         Ok(Self(Arc::new(GraphicsProgram::new(&device.0.compiler, vertex, fragment)?)))
+    }
+
+    /// The bindings that the shaders use, in rising order.
+    pub fn bindings(&self) -> Vec<BindingUse> {
+        reflection::bindings(self.0.shaders())
     }
 }
 

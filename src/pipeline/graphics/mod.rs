@@ -128,6 +128,11 @@ impl GraphicsProgram {
         &self.fragment.compiler
     }
 
+    /// The optimised shaders.
+    pub fn shaders(&self) -> impl Iterator<Item = &Shader> {
+        [Some(&self.vertex.stage), self.fragment.stage.as_ref()].into_iter().flatten().map(|stage| &stage.shader)
+    }
+
     /// The attribute locations that the vertex shader reads, in order.
     pub fn attribute_locations(&self) -> &[u32] {
         &self.vertex.locations
