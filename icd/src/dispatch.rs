@@ -9,7 +9,7 @@ use ash::vk;
 
 use crate::boundary::{EntryPoint, Object, entry_points, guard, text};
 use crate::{commands, descriptors, device, instance, memory, physical, pipeline, private_data, sync};
-use crate::{image, query, render_pass};
+use crate::{image, present, query, render_pass};
 
 /// The newest version of the interface between loader and driver that the driver speaks.
 const LOADER_INTERFACE: u32 = 7;
@@ -19,10 +19,11 @@ type Level = &'static [&'static [EntryPoint]];
 /// Commands that need no object.
 const GLOBAL: Level = &[ENTRY_POINTS, instance::global::ENTRY_POINTS];
 
-const INSTANCE: Level = &[instance::ENTRY_POINTS];
+const INSTANCE: Level = &[instance::ENTRY_POINTS, present::surface::ENTRY_POINTS];
 
 /// Commands whose first parameter is a physical device.
-const PHYSICAL_DEVICE: Level = &[physical::ENTRY_POINTS, physical::formats::ENTRY_POINTS];
+const PHYSICAL_DEVICE: Level =
+    &[physical::ENTRY_POINTS, physical::formats::ENTRY_POINTS, present::surface::queries::ENTRY_POINTS];
 
 /// Commands whose first parameter is a device, a queue or a command buffer.
 const DEVICE: Level = &[
@@ -42,6 +43,7 @@ const DEVICE: Level = &[
     memory::ENTRY_POINTS,
     pipeline::ENTRY_POINTS,
     pipeline::cache::ENTRY_POINTS,
+    present::swapchain::ENTRY_POINTS,
     private_data::ENTRY_POINTS,
     query::ENTRY_POINTS,
     render_pass::ENTRY_POINTS,

@@ -27,6 +27,7 @@ mod memory;
 mod physical;
 mod pipeline;
 mod pool;
+mod present;
 mod private_data;
 mod query;
 mod render_pass;

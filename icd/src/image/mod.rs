@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use ash::vk;
 use quadrille::{Error, ImageInfo, ImageLayout, Memory};
 
-use crate::boundary::{Allocator, Failure, Object, Result, array, entry_points, objects};
+use crate::boundary::{Allocator, Failure, Object, Result, array, entry_points, find, objects};
 use crate::memory::{report_requirements, requirements};
 
 /// A `VkImage`.
@@ -122,7 +122,13 @@ entry_points!(
 
     #[vulkan(1.1, KHR_bind_memory2)]
     unsafe fn vkBindImageMemory2(_device: vk::Device, count: u32, infos: *const vk::BindImageMemoryInfo) -> Result {
-        array(infos, count).iter().try_for_each(|info| info.image.get().bind(info.memory.get(), info.memory_offset))
+        array(infos, count).iter().try_for_each(|info| {
+            let alias = find::<vk::BindImageMemorySwapchainInfoKHR>(info.p_next);
+            match alias.and_then(|alias| Some((alias.swapchain.try_get()?, alias.image_index))) {
+                Some((swapchain, index)) => info.image.get().bind(swapchain.memory(index)?, 0),
+                None => info.image.get().bind(info.memory.get(), info.memory_offset),
+            }
+        })
     }
 
     unsafe fn vkGetImageSubresourceLayout(

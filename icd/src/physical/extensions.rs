@@ -21,11 +21,16 @@ macro_rules! extensions {
 
 /// Instance extensions, each with its revision.
 pub const INSTANCE: &[Extension] = extensions! {
+    EXT_headless_surface 1,
     KHR_device_group_creation 1,
     KHR_external_fence_capabilities 1,
     KHR_external_memory_capabilities 1,
     KHR_external_semaphore_capabilities 1,
     KHR_get_physical_device_properties2 2,
+    KHR_get_surface_capabilities2 1,
+    KHR_surface 25,
+    KHR_xcb_surface 6,
+    KHR_xlib_surface 6,
 };
 
 /// Device extensions, each with its revision. Programs look for promoted ones by name too.
@@ -114,6 +119,8 @@ pub const DEVICE: &[Extension] = extensions! {
     KHR_push_descriptor 2,
     KHR_shader_expect_assume 1,
     KHR_shader_maximal_reconvergence 1,
+    KHR_swapchain 70,
+    KHR_swapchain_mutable_format 1,
 };
 
 /// Whether `name` is that of an instance extension.
