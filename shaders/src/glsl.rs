@@ -15,6 +15,14 @@ const MAX_INCLUDE_DEPTH: usize = 64;
 ///
 /// `file` names the source in errors, and `#include` (from `GL_GOOGLE_include_directive`) looks beside it.
 pub fn compile_glsl(source: &str, stage: Stage, file: &str) -> Result<Vec<u32>, Error> {
+    compile_with(source, stage, file, |name| std::fs::read_to_string(name).ok())
+}
+
+/// Gives the text of an included file.
+type Reader = fn(&str) -> Option<String>;
+
+/// [`compile_glsl`], with included files from `read`.
+pub(crate) fn compile_with(source: &str, stage: Stage, file: &str, read: Reader) -> Result<Vec<u32>, Error> {
     let source = ShaderSource::from(normalise(source, file)?);
     let compiler = Compiler::acquire().ok_or_else(|| unplaced(file, "glslang did not start"))?;
     let stage = match stage {
@@ -24,7 +32,7 @@ pub fn compile_glsl(source: &str, stage: Stage, file: &str) -> Result<Vec<u32>, 
     };
     let target = Target::Vulkan { version: VulkanVersion::Vulkan1_3, spirv_version: SpirvVersion::SPIRV1_6 };
     let options = CompilerOptions { target, ..CompilerOptions::default() };
-    let mut includes = Includes { root: file };
+    let mut includes = Includes { root: file, read };
     ShaderInput::new::<(&str, Option<&str>)>(&source, stage, &options, None, Some(&mut includes))
         .and_then(|input| compiler.create_shader(input)?.compile())
         .map_err(|error| match error {
@@ -56,6 +64,7 @@ fn first_error(log: &str, root: &str) -> Error {
 /// Finds each included file beside the file that names it.
 struct Includes<'a> {
     root: &'a str,
+    read: Reader,
 }
 
 impl IncludeHandler for Includes<'_> {
@@ -65,7 +74,7 @@ impl IncludeHandler for Includes<'_> {
         }
         let includer = if includer.is_empty() { self.root } else { includer };
         let name = Path::new(includer).parent()?.join(header).to_str()?.to_owned();
-        let data = normalise(&std::fs::read_to_string(&name).ok()?, &name).ok()?;
+        let data = normalise(&(self.read)(&name)?, &name).ok()?;
         Some(IncludeResult { name, data })
     }
 }

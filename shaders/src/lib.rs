@@ -10,11 +10,13 @@
 //! ```
 #![forbid(unsafe_code)]
 
+mod built_in;
 mod glsl;
 mod wgsl;
 
 use std::fmt;
 
+pub use built_in::{built_in, compile_built_in};
 pub use glsl::compile_glsl;
 pub use wgsl::compile_wgsl;
 
