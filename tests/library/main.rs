@@ -2,6 +2,7 @@
 
 mod backends;
 mod commands;
+mod images;
 mod passes;
 mod render;
 mod timeout;

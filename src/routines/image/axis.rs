@@ -136,7 +136,8 @@ impl<'b> Axis<'b> {
     }
 
     fn with_offset(self, index: I32<'b>) -> I32<'b> {
-        self.offset.map_or(index, |offset| index + offset)
+        // A sum that wrapped would part two taps that must be adjacent.
+        self.offset.map_or(index, |offset| index + offset.clamp(-FAR as i32, FAR as i32))
     }
 
     fn inside(self, index: U32<'b>) -> Tap<'b> {
