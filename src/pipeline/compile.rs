@@ -1,13 +1,12 @@
 //! Takes shaders and kernels through the passes and a back end.
 
-use std::fmt::Display;
-use std::sync::Arc;
 use std::time::Duration;
 
 use quadrille_runtime::float_mode::StandardFloatMode;
 use quadrille_runtime::watchdog::Watchdog;
 
 use super::Kernel;
+use super::dump::{self, Dump, Observer};
 use super::sampling::Routines;
 use super::transfer::Transfers;
 use crate::backend::Backend;
@@ -21,18 +20,6 @@ const INTERLEAVE_LIMIT: usize = 3000;
 /// The most scratch memory that a kernel may need on each thread.
 const SCRATCH_LIMIT: usize = 512 << 20;
 
-/// What a compiler shows of its work on one shader or kernel.
-#[derive(Clone, Copy)]
-pub enum Dump<'a> {
-    /// The IR after the pass of this name.
-    Pass(&'static str, &'a dyn Display),
-    /// The finished machine code.
-    Code(&'a [u8]),
-}
-
-/// Is shown each step of each compilation, with the name of the shader or kernel.
-pub type Observer = Arc<dyn Fn(&str, Dump) + Send + Sync>;
-
 /// Turns kernels into machine code. It holds nothing that they need, so a clone can go anywhere.
 #[derive(Clone)]
 pub struct Generator {
@@ -43,7 +30,7 @@ pub struct Generator {
 impl Generator {
     /// A generator for `backend`.
     pub fn new(backend: Backend, observer: Option<Observer>) -> Self {
-        Self { backend, observer }
+        Self { backend, observer: observer.or_else(dump::from_environment) }
     }
 
     /// Compiles a kernel. Dumps and profilers show it under `name`.

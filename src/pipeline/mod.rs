@@ -6,13 +6,15 @@
 
 mod compile;
 pub mod compute;
+mod dump;
 pub mod graphics;
 mod resources;
 mod sampling;
 pub mod transfer;
 mod variants;
 
-pub use compile::{Compiler, Dump, Generator, Observer};
+pub use compile::{Compiler, Generator};
+pub use dump::{Dump, Observer};
 pub use resources::{Bound, ImageKeys, Linker, MAX_DYNAMIC_ARRAY, Resources};
 pub use variants::Variants;
 
