@@ -5,4 +5,5 @@ mod commands;
 mod images;
 mod passes;
 mod render;
+mod shaders;
 mod timeout;

@@ -1,0 +1,230 @@
+//! Bad and oversized modules get an error that names the cause, and never a panic.
+
+use quadrille::spirv::{CAPABILITIES, Error, ErrorKind, Module, Request, Shader, Specialisation, Stage, limits};
+use quadrille_shaders::{Stage as Source, compile_wgsl};
+
+use super::assembler::Asm;
+use super::{check, function_source, glsl_words};
+
+/// The stack of a thread that a host program may call from.
+const SMALL_STACK: usize = 256 << 10;
+
+fn translate(words: &[u32]) -> Result<Shader, Error> {
+    let module = Module::parse(words)?;
+    let (entry_point, stage) = module.entry_points().next().unwrap_or(("main", Stage::Compute));
+    module.translate(&Request {
+        entry_point,
+        stage,
+        specialisation: &Specialisation::default(),
+        options: Default::default(),
+    })
+}
+
+fn on_a_small_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let builder = std::thread::Builder::new().stack_size(SMALL_STACK);
+    std::thread::scope(|scope| builder.spawn_scoped(scope, work).unwrap().join().unwrap())
+}
+
+pub fn refusal(words: &[u32]) -> Error {
+    on_a_small_stack(|| translate(words).err()).expect("the module should be refused")
+}
+
+#[track_caller]
+fn assert_refused(words: &[u32], kind: ErrorKind, phrases: &[&str]) {
+    let error = refusal(words);
+    assert!(error.kind() == kind && phrases.iter().all(|phrase| error.to_string().contains(phrase)), "{error}");
+}
+
+fn with_body(body: &str) -> Asm<'_> {
+    Asm::new("u32", "u32", body)
+}
+
+const COPY: &str = "%y = OpCopyObject %u32 %x";
+
+#[test]
+fn headers_are_checked() {
+    let changed = |index: usize, word| {
+        let mut words = with_body(COPY).words();
+        words[index] = word;
+        words
+    };
+    assert_refused(&changed(0, 0), ErrorKind::Malformed, &["magic number"]);
+    assert_refused(&changed(1, 0x0001_0700), ErrorKind::Unsupported, &["1.7"]);
+    assert_refused(&changed(3, u32::MAX), ErrorKind::TooLarge, &["bound on IDs"]);
+    assert_refused(&changed(5, 17), ErrorKind::Malformed, &["OpCapability at word 5", "length is zero"]);
+}
+
+#[test]
+fn every_truncation_is_refused() {
+    let words = with_body(COPY).words();
+    (0..words.len()).for_each(|length| assert!(translate(&words[..length]).is_err(), "{length} words are accepted"));
+}
+
+#[test]
+fn faults_name_their_instruction() {
+    let cases = [
+        ("%y = OpFAdd %u32 %x %x", "OpFAdd", "not on int32"),
+        ("%y = OpIAdd %u32 %x %ids", "OpIAdd", "a vector of 3 int32, where int32 is needed"),
+        ("%y = OpIAdd %u32 %x %y", "OpIAdd", "not defined before"),
+        ("%y = OpIAdd %u32 %x", "OpIAdd", "too few operands"),
+        ("%y = OpIAdd %u32 %x %u32", "OpIAdd", "is a type"),
+        ("%y = OpNot %u32 %x; %y = OpNot %u32 %x", "OpNot", "defined twice"),
+        ("%y = OpCompositeExtract %u32 %ids 3", "OpCompositeExtract", "no part 3"),
+        ("%y = OpLoad %u32 %x", "OpLoad", "a pointer is needed"),
+        ("OpStore %global_id %ids", "OpStore", "cannot write"),
+        ("%y = OpFunctionCall %void %main", "OpFunctionCall", "calls itself"),
+        ("OpKill; %dead = OpLabel", "OpKill", "Fragment"),
+        ("OpBranch %nowhere; %next = OpLabel", "OpBranch", "not a block"),
+        ("OpBranch %again; %again = OpLabel; OpBranch %again; %next = OpLabel", "OpBranch", "not structured"),
+    ];
+    for (body, instruction, cause) in cases {
+        assert_refused(&with_body(body).words(), ErrorKind::Malformed, &[&format!("{instruction} at word"), cause]);
+    }
+    let cyclic = Asm { declarations: "%knot = OpTypeStruct %knot", ..with_body(COPY) };
+    assert_refused(&cyclic.words(), ErrorKind::Malformed, &["OpTypeStruct", "not a type"]);
+    let capable = Asm { annotations: "OpCapability RayQueryKHR", ..with_body(COPY) };
+    assert_refused(&capable.words(), ErrorKind::Unsupported, &["OpCapability", "RayQueryKHR"]);
+}
+
+#[test]
+fn faults_name_their_source_line() {
+    let asm =
+        Asm { annotations: "%file = OpString \"sum.comp\"", ..with_body("OpLine %file 12 1; %y = OpFAdd %u32 %x %x") };
+    assert_refused(&asm.words(), ErrorKind::Malformed, &["(sum.comp:12)"]);
+
+    let asm = Asm {
+        annotations: "%debug = OpExtInstImport \"NonSemantic.Shader.DebugInfo.100\"; %file = OpString \"sum.hlsl\"",
+        declarations: "%source = OpExtInst %void %debug 35 %file",
+        ..with_body("%line = OpExtInst %void %debug 103 %source %7 %7 %0 %0; %y = OpFAdd %u32 %x %x")
+    };
+    assert_refused(&asm.words(), ErrorKind::Malformed, &["(sum.hlsl:7)"]);
+}
+
+/// `depth` selections, one inside another, that count how deep an invocation gets.
+fn nested_selections(depth: u64) -> Vec<u32> {
+    let mut body = "%n0 = OpCopyObject %u32 %0; OpBranch %in0;".to_owned();
+    for (level, next) in (0..depth).zip(1..) {
+        body += &format!(
+            "%in{level} = OpLabel; %n{next} = OpIAdd %u32 %n{level} %1; %go{level} = OpULessThan %bool %n{level} %x
+            OpSelectionMerge %out{level} 0; OpBranchConditional %go{level} %in{next} %out{level};"
+        );
+    }
+    body += &format!("%in{depth} = OpLabel; OpBranch %out{depth}; %out{depth} = OpLabel;");
+    body += &format!("%r{depth} = OpCopyObject %u32 %n{depth};");
+    for level in (0..depth).rev() {
+        let next = level + 1;
+        body += &format!(
+            "OpBranch %out{level}; %out{level} = OpLabel; %r{level} = OpPhi %u32 %n{level} %in{level} %r{next} %out{next};"
+        );
+    }
+    with_body(&(body + "%y = OpCopyObject %u32 %r0")).words()
+}
+
+#[test]
+fn control_flow_nests_as_deep_as_spirv_allows_on_a_small_stack() {
+    let stage = quadrille::Shader::new(&nested_selections(limits::FLOW_DEPTH)).unwrap().main();
+    on_a_small_stack(|| check("the depth", &stage, &[0u32, 1, 500, 1023, 5000], |x| x.min(1023)));
+    assert_refused(&nested_selections(limits::FLOW_DEPTH + 1), ErrorKind::TooLarge, &["nesting of control flow"]);
+}
+
+#[test]
+fn types_nest_as_deep_as_the_limit_on_a_small_stack() {
+    let nested = |depth: u64| {
+        let mut declarations = "%t0 = OpTypeInt 32 1; %c0 = OpConstant %t0 5;".to_owned();
+        for (inner, outer) in (0..depth).zip(1..) {
+            declarations +=
+                &format!("%t{outer} = OpTypeStruct %t{inner}; %c{outer} = OpConstantComposite %t{outer} %c{inner};");
+        }
+        declarations +=
+            &format!("%pointer = OpTypePointer Workgroup %t{depth}; %deep = OpVariable %pointer Workgroup;");
+        declarations += &format!("%copy = OpSpecConstantOp %t{depth} OpCopyObject %c{depth}");
+        Asm { declarations: &declarations, ..with_body(&format!("OpStore %deep %copy; {COPY}")) }.words()
+    };
+    on_a_small_stack(|| translate(&nested(limits::TYPE_DEPTH)).map(drop)).unwrap();
+    assert_refused(&nested(limits::TYPE_DEPTH + 1), ErrorKind::TooLarge, &["nesting of types"]);
+}
+
+#[test]
+fn small_modules_that_ask_for_too_much_are_refused() {
+    let doubling: String = (1..40).map(|n| format!("uint g{n}(uint x) {{ return g{0}(g{0}(x)); }}", n - 1)).collect();
+    let cases = [
+        (format!("uint g0(uint x) {{ return x; }} {doubling} uint f(uint x) {{ return g39(x); }}"), "calls inlined"),
+        ("uint cells[100000000]; uint f(uint x) { return cells[x]; }".to_owned(), "size of a variable"),
+        ("uint a[200000], b[200000]; uint f(uint x) { return a[x] + b[x]; }".to_owned(), "private arrays"),
+        ("shared uint cells[100000000]; uint f(uint x) { return cells[x]; }".to_owned(), "workgroup memory"),
+    ];
+    for (source, cause) in cases {
+        assert_refused(
+            &glsl_words(Source::Compute, &function_source("uint", "uint", &source)),
+            ErrorKind::TooLarge,
+            &[cause],
+        );
+    }
+    let declarations = "%n = OpConstant %u32 -1; %row = OpTypeArray %u32 %n; %vast = OpTypeArray %row %n";
+    let vast = Asm { declarations, ..with_body("%y = OpUndef %vast") };
+    assert_refused(&vast.words(), ErrorKind::TooLarge, &["OpUndef"]);
+}
+
+/// Modules that between them use most families of instructions.
+fn corpus() -> Vec<Vec<u32>> {
+    let compute = "shared float16_t cells[8]; const ivec2 TABLE[2] = ivec2[](ivec2(1), ivec2(2));
+        layout(binding = 2, r32ui) uniform uimage2D counts; layout(push_constant) uniform Push { mat3 m; };
+        layout(constant_id = 0) const int N = 3;
+        dvec2 f(uvec2 x) {
+            float local[N + 1]; int e;
+            for (uint i = 0; i < x.x; i++) { local[i] = frexp(inverse(m)[i].x, e); if (i == x.y) break; }
+            switch (x.y) { case 1: cells[x.x] = 1.5hf; case 9: barrier(); break; default: return dvec2(subgroupAdd(x)); }
+            return dvec2(TABLE[e]) * local[x.y] + imageAtomicAdd(counts, ivec2(x), dotPacked4x8EXT(x.x, x.y));
+        }";
+    let fragment =
+        "layout(location = 0) in vec3 uv[2]; layout(location = 2) flat in int n; layout(location = 0) out vec4 c[2];
+        layout(binding = 0) uniform sampler2DArray maps[2]; layout(binding = 1) uniform sampler2DShadow depths;
+        void main() {
+            if (fwidth(uv[n].x) > gl_FragCoord.w) discard;
+            c[n] = textureGather(maps[n], interpolateAtSample(uv[0], n), 1) + textureProj(depths, uv[1].xyzz, 1.0);
+            gl_FragDepth = pow(texelFetchOffset(maps[1], textureSize(maps[0], n), 0, ivec2(1)).x, uv[1].y);
+        }";
+    let vertex = "@vertex fn main(@location(0) p: vec3f, @builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
+        var m = mat2x2f(p.xy, p.zx); m[i] = refract(p.xy, p.yz, p.x); return vec4f(m[0], unpack2x16float(i / i));
+    }";
+    vec![
+        glsl_words(Source::Compute, &function_source("uvec2", "dvec2", compute)),
+        glsl_words(Source::Fragment, fragment),
+        compile_wgsl(vertex, "corpus.wgsl").unwrap(),
+        nested_selections(3),
+    ]
+}
+
+#[test]
+fn mutated_modules_are_refused_or_give_sound_code() {
+    let rounds = std::env::var("QUADRILLE_TEST_ROUNDS").map_or(5000, |rounds| rounds.parse().unwrap());
+    let mut random = fastrand::Rng::with_seed(8);
+    for original in corpus() {
+        translate(&original).unwrap();
+        let mut accepted = 0;
+        for _ in 0..rounds {
+            let mut words = original.clone();
+            for _ in 0..random.u32(1..3) {
+                let index = random.usize(5..words.len());
+                words[index] = match random.u32(..4) {
+                    _ if words[index] >> 16 != 0 => words[index] & !0xffff | random.u32(..370),
+                    0 => random.u32(..5),
+                    1 => words[index] ^ 1 << random.u32(..32),
+                    _ => random.u32(..original[3]),
+                };
+            }
+            if let Ok(shader) = translate(&words) {
+                shader.function.verify().unwrap();
+                accepted += 1;
+            }
+        }
+        assert!(accepted > 0 && accepted < rounds, "{accepted} of {rounds} mutants are accepted");
+    }
+}
+
+#[test]
+fn the_manual_lists_every_capability() {
+    let manual = include_str!("../../../docs/shaders.md");
+    let missing: Vec<_> = CAPABILITIES.iter().filter(|name| !manual.contains(&format!("`{name:?}`"))).collect();
+    assert!(missing.is_empty(), "docs/shaders.md lacks {missing:?}");
+}
