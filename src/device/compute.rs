@@ -14,10 +14,11 @@ use crate::spirv::Stage;
 pub struct ComputePipeline(Arc<ComputeProgram>);
 
 impl ComputePipeline {
-    /// Checks and compiles `stage`.
+    /// Checks and compiles `stage`, unless a live pipeline of the device was made from an equal one.
     pub fn new(device: &Device, stage: &ShaderStage) -> Result<Self> {
-        let shader = stage.translate(device, Stage::Compute)?;
-        Ok(Self(Arc::new(ComputeProgram::new(&device.0.compiler, shader, &stage.entry_point)?)))
+        let compile =
+            || ComputeProgram::new(&device.0.compiler, stage.translate(device, Stage::Compute)?, &stage.name());
+        device.0.compute_programs.get(stage.clone(), compile).map(Self)
     }
 
     /// How many invocations a workgroup has along each axis.

@@ -7,6 +7,7 @@ mod image;
 pub mod limits;
 mod memory;
 mod options;
+mod programs;
 mod query;
 mod reflection;
 mod render;
@@ -39,8 +40,11 @@ pub use shader::{Shader, ShaderStage};
 pub use transfer::{BufferLayout, Transfer};
 
 use self::commands::Executor;
+use self::programs::Programs;
 use self::render::Renderer;
 use crate::error::{Error, Result, ensure};
+use crate::pipeline::compute::ComputeProgram;
+use crate::pipeline::graphics::GraphicsProgram;
 pub use crate::pipeline::graphics::{
     Assembly, Blend, BlendEquation, ColorAttachment, ColorOutput, Depth, DepthBias, GraphicsState, InputRate,
     Multisample, Rasterization, Stencil, VertexAttribute, VertexBinding, VertexInput, Viewports,
@@ -50,6 +54,8 @@ use crate::pipeline::{Compiler, Generator, Observer};
 struct Shared {
     options: Options,
     compiler: Arc<Compiler>,
+    compute_programs: Programs<ShaderStage, ComputeProgram>,
+    graphics_programs: Programs<(ShaderStage, Option<ShaderStage>), GraphicsProgram>,
     scheduler: Scheduler,
     /// Kept from one run to the next for the sake of its allocations. Only the holder of the turn locks it.
     renderer: Mutex<Renderer>,
@@ -90,6 +96,8 @@ impl Device {
         Ok(Self(Arc::new(Shared {
             options,
             compiler,
+            compute_programs: Programs::default(),
+            graphics_programs: Programs::default(),
             scheduler,
             renderer,
             turn: Arc::default(),

@@ -100,6 +100,13 @@ impl Module {
         self.binary.words()
     }
 
+    /// The file that the module was compiled from, if `OpSource` names one.
+    pub fn source_file(&self) -> Option<String> {
+        let header = || self.binary.instructions().take_while(|inst| inst.op != Op::Function);
+        let file = header().find(|inst| inst.op == Op::Source)?.operands.get(2)?;
+        Some(header().find(|inst| inst.op == Op::String && inst.operands.first() == Some(file))?.string(1).ok()?.0)
+    }
+
     /// The name and stage of each vertex, fragment and compute entry point.
     pub fn entry_points(&self) -> impl Iterator<Item = (&str, Stage)> {
         self.entry_points.iter().filter_map(|entry| Some((entry.name.as_str(), entry.stage()?)))

@@ -157,3 +157,19 @@ fn a_pipeline_runs_only_on_its_own_device() {
     assert!(other.run(&list).unwrap_err().to_string().contains("did not make it"));
     own.run(&list).unwrap();
 }
+
+#[test]
+fn equal_shaders_compile_once_and_under_their_name() {
+    let compiled = Arc::new(std::sync::Mutex::new(Vec::new()));
+    let names = compiled.clone();
+    let observer: Observer = Arc::new(move |name, dump| {
+        if let Dump::Code(_) = dump {
+            names.lock().unwrap().push(name.to_owned());
+        }
+    });
+    let device = Device::with_observer(Options::default(), observer).unwrap();
+    let words = compile_glsl(ADD, quadrille_shaders::Stage::Compute, "add").unwrap();
+    let _live = ["one", "two", "one"]
+        .map(|name| ComputePipeline::new(&device, &Shader::new(&words).unwrap().named(name).main()).unwrap());
+    assert_eq!(*compiled.lock().unwrap(), ["compute shader main of one", "compute shader main of two"]);
+}

@@ -3,7 +3,9 @@
 pub mod cache;
 pub mod state;
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::thread;
 use std::time::Instant;
 
 use ash::vk;
@@ -41,7 +43,7 @@ unsafe fn stage(info: &vk::PipelineShaderStageCreateInfo) -> Result<ShaderStage>
 }
 
 /// What the two kinds of `Vk*PipelineCreateInfo` share.
-trait Recipe {
+trait Recipe: Sync {
     /// The chain, and the flags unless the chain has others.
     fn header(&self) -> (Chain, vk::PipelineCreateFlags);
     /// Compiles the pipeline.
@@ -101,13 +103,31 @@ unsafe fn create(device: &quadrille::Device, recipe: &impl Recipe) -> Result<Pip
     Ok(pipeline)
 }
 
+/// Calls [`create`] for each recipe, on as many threads as the device may use.
+unsafe fn create_each(device: &quadrille::Device, recipes: &[impl Recipe]) -> Vec<Result<Pipeline>> {
+    let outcomes = Vec::from_iter(recipes.iter().map(|_| OnceLock::new()));
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        indices.take_while(|&i| i < recipes.len()).for_each(|i| _ = outcomes[i].set(create(device, &recipes[i])));
+    };
+    thread::scope(|scope| {
+        for _ in 1..recipes.len().min(device.options().threads.get()) {
+            // Whatever a thread that cannot start would have done, the others do.
+            let _ = thread::Builder::new().name("quadrille-compiler".into()).spawn_scoped(scope, work);
+        }
+        work();
+    });
+    outcomes.into_iter().filter_map(OnceLock::into_inner).collect()
+}
+
 /// Builds every pipeline that can be built ("Multiple Pipeline Creation" in the specification).
 unsafe fn create_all(device: vk::Device, recipes: &[impl Recipe], out: *mut vk::Pipeline) -> Result {
     let out = out_array(out, recipes.len() as u32);
     out.fill(vk::Pipeline::null());
     let mut failures = Vec::new();
-    for (recipe, handle) in recipes.iter().zip(out) {
-        match create(&device.get().library, recipe) {
+    for ((outcome, recipe), handle) in create_each(&device.get().library, recipes).into_iter().zip(recipes).zip(out) {
+        match outcome {
             Ok(pipeline) => *handle = vk::Pipeline::create(pipeline),
             Err(failure) => {
                 failures.push(failure);

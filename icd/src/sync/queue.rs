@@ -211,7 +211,10 @@ impl Queue {
         let run_all = || {
             work.into_iter().try_for_each(|work| match work {
                 Work::Commands(list) => self.device.run(&list),
-                Work::Call(call) => Ok(call()),
+                Work::Call(call) => {
+                    call();
+                    Ok(())
+                }
             })
         };
         state.running = true;

@@ -26,20 +26,21 @@ use crate::spirv::Stage;
 
 /// A vertex shader and perhaps a fragment shader, ready to draw with any [`GraphicsState`] into any attachments.
 ///
-/// Machine code is compiled at the first draw that needs it. A clone refers to the same pipeline.
+/// Machine code is compiled at the first draw that needs it, and shared by all of a device's pipelines that have equal
+/// shaders. A clone refers to the same pipeline.
 #[derive(Clone)]
 pub struct GraphicsPipeline(Arc<GraphicsProgram>);
 
 impl GraphicsPipeline {
     /// Checks and links the shaders. Without a fragment shader, draws change only depth and stencil.
     pub fn new(device: &Device, vertex: &ShaderStage, fragment: Option<&ShaderStage>) -> Result<Self> {
-        let translate = |shader: &ShaderStage, stage| shader.translate(device, stage);
-        let vertex = (translate(vertex, Stage::Vertex)?, vertex.entry_point.as_str());
-        let fragment = match fragment {
-            Some(fragment) => Some((translate(fragment, Stage::Fragment)?, fragment.entry_point.as_str())),
-            None => None,
+        let link = || {
+            let fragment_name = fragment.map(ShaderStage::name);
+            let vertex = (vertex.translate(device, Stage::Vertex)?, &*vertex.name());
+            let fragment = fragment.map(|fragment| fragment.translate(device, Stage::Fragment)).transpose()?;
+            GraphicsProgram::new(&device.0.compiler, vertex, fragment.zip(fragment_name.as_deref()))
         };
-        Ok(Self(Arc::new(GraphicsProgram::new(&device.0.compiler, vertex, fragment)?)))
+        device.0.graphics_programs.get((vertex.clone(), fragment.cloned()), link).map(Self)
     }
 
     /// The bindings that the shaders use, in rising order.
