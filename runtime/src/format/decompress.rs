@@ -1,6 +1,6 @@
 //! Decoding one compressed block into texels of its format's [decoded](Format::decoded) form.
 
-use super::{Codec, Format, Numeric};
+use super::{Codec, Format, Numeric, astc};
 
 /// The most bytes that a block decodes to: 12x12 texels of RGBA8.
 pub const MAX_DECODED_BLOCK: usize = 12 * 12 * 4;
@@ -49,11 +49,8 @@ pub fn decompress(format: &Format, block: &[u8; 16], texels: &mut [u8; MAX_DECOD
             }
         }
         Codec::Astc => {
-            let [width, height] = format.block;
-            // An illegal block is written in the error colour.
-            astc_decode::astc_decode_block(block, astc_decode::Footprint::new(width, height), |x, y, texel| {
-                texels[4 * (y * width + x) as usize..][..4].copy_from_slice(&texel);
-            });
+            let texels = &mut texels.as_chunks_mut().0[..(format.block[0] * format.block[1]) as usize];
+            astc::decode(u128::from_le_bytes(*block), format.block, format.numeric == Numeric::Srgb, texels);
         }
     }
 }

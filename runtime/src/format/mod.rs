@@ -3,6 +3,7 @@
 //! One table says where each format keeps its channels and how their bits become numbers. Image layout, Vulkan's
 //! feature flags and the generated decoders and encoders all derive from it, so a new format is one new row.
 
+mod astc;
 mod decompress;
 mod features;
 mod table;
