@@ -3,6 +3,8 @@
 //! Each chunk keeps its own bins, and a tile visits the chunks in order, so nothing is ever merged or locked. A
 //! primitive that spans many tiles goes into one list that every tile looks through, which bounds the bins' size.
 
+use std::ops::Range;
+
 use super::layout::{Primitive, Rect, TILE_HEIGHT, TILE_WIDTH};
 
 /// The most bins that one primitive is put in.
@@ -42,38 +44,50 @@ impl Rect {
     }
 }
 
-/// The numbers of a chunk's primitives, by tile.
+/// Consecutive primitives of one command and layer that touch the same tiles. A mesh's small triangles make long ones.
+#[derive(Clone, Copy, Default)]
+pub struct Run {
+    first: u32,
+    end: u32,
+    tiles: Rect,
+    pub command: u16,
+    pub layer: u16,
+}
+
+impl Run {
+    /// The primitives' places in their chunk.
+    #[inline]
+    pub fn numbers(&self) -> Range<usize> {
+        self.first as usize..self.end as usize
+    }
+}
+
+/// A chunk's runs, by tile.
 #[derive(Default)]
 pub struct Bins {
-    /// The tiles that any primitive touches.
+    /// The tiles that any run touches.
     tiles: Rect,
-    /// The first and the last layer that any primitive is in.
+    /// The first and the last layer that any run is in.
     layers: [u16; 2],
+    runs: Vec<Run>,
     /// Where the bin of each of those tiles starts in `entries`, and then where the last ends.
     starts: Vec<u32>,
+    /// Places in `runs`.
     entries: Vec<u32>,
-    /// The primitives that are in no bin because they would be in too many, with their tiles.
-    wide: Vec<(u32, Rect)>,
+    /// The runs that are in no bin because they would be in too many.
+    wide: Vec<u32>,
 }
 
 impl Bins {
     /// Replaces the contents with `primitives`, by a counting sort.
     pub fn fill(&mut self, primitives: &[Primitive]) {
-        let mut pixels = Rect { min: [u16::MAX; 2], max: [0; 2] };
-        self.layers = [u16::MAX, 0];
-        for Primitive { bounds, layer, .. } in primitives {
-            pixels.min = [pixels.min[0].min(bounds.min[0]), pixels.min[1].min(bounds.min[1])];
-            pixels.max = [pixels.max[0].max(bounds.max[0]), pixels.max[1].max(bounds.max[1])];
-            self.layers = [self.layers[0].min(*layer), self.layers[1].max(*layer)];
-        }
-        self.tiles = pixels.tiles();
+        self.find_runs(primitives);
         self.wide.clear();
         self.starts.clear();
         self.starts.resize(self.tiles.area() + 1, 0);
-
-        for (number, primitive) in primitives.iter().enumerate() {
-            if !for_each_bin(self.tiles, primitive, |bin| self.starts[bin] += 1) {
-                self.wide.push((number as u32, primitive.bounds.tiles()));
+        for (number, run) in self.runs.iter().enumerate() {
+            if !for_each_bin(self.tiles, run.tiles, |bin| self.starts[bin] += 1) {
+                self.wide.push(number as u32);
             }
         }
         let mut total = 0;
@@ -83,52 +97,66 @@ impl Bins {
         }
         // Each bin is filled from its end, which leaves its start behind.
         self.entries.resize(total as usize, 0);
-        for (number, primitive) in primitives.iter().enumerate().rev() {
-            for_each_bin(self.tiles, primitive, |bin| {
+        for (number, run) in self.runs.iter().enumerate().rev() {
+            for_each_bin(self.tiles, run.tiles, |bin| {
                 self.starts[bin] -= 1;
                 self.entries[self.starts[bin] as usize] = number as u32;
             });
         }
     }
 
-    /// The primitives that may touch `tile`, in order. Those of other layers may be among them.
-    #[inline]
-    pub fn primitives<'a>(&'a self, tile: [u16; 2], layer: u16, merged: &'a mut Vec<u32>) -> &'a [u32] {
-        if !self.tiles.contains(tile) || layer < self.layers[0] || layer > self.layers[1] {
-            return &[];
+    fn find_runs(&mut self, primitives: &[Primitive]) {
+        // Bounds that round outwards to the same four numbers touch the same tiles.
+        let below_tile: u64 = bytemuck::cast([[TILE_WIDTH as u16 - 1, TILE_HEIGHT as u16 - 1]; 2]);
+        let round_up: u64 = bytemuck::cast([[0, 0], [TILE_WIDTH as u16 - 1, TILE_HEIGHT as u16 - 1]]);
+        let key = |primitive: &Primitive| {
+            ((bytemuck::cast::<_, u64>(primitive.bounds) + round_up) & !below_tile, primitive.command, primitive.layer)
+        };
+        self.runs.clear();
+        (self.tiles, self.layers) = (Rect { min: [u16::MAX; 2], max: [0; 2] }, [u16::MAX, 0]);
+        let mut first = 0;
+        for same in primitives.chunk_by(|a, b| key(a) == key(b)) {
+            let Primitive { bounds, command, layer, .. } = same[0];
+            let (tiles, all) = (bounds.tiles(), &mut self.tiles);
+            all.min = [all.min[0].min(tiles.min[0]), all.min[1].min(tiles.min[1])];
+            all.max = [all.max[0].max(tiles.max[0]), all.max[1].max(tiles.max[1])];
+            self.layers = [self.layers[0].min(layer), self.layers[1].max(layer)];
+            self.runs.push(Run { first, end: first + same.len() as u32, tiles, command, layer });
+            first += same.len() as u32;
         }
+    }
+
+    /// Replaces `found` with the runs of `layer` that touch `tile`, in order.
+    #[inline]
+    pub fn find(&self, tile: [u16; 2], layer: u16, found: &mut Vec<Run>) {
+        found.clear();
+        if !self.tiles.contains(tile) || layer < self.layers[0] || layer > self.layers[1] {
+            return;
+        }
+        let run = |&number: &u32| self.runs[number as usize];
         let bin = self.tiles.place(tile);
         let mut binned = &self.entries[self.starts[bin] as usize..self.starts[bin + 1] as usize];
-        if self.wide.is_empty() {
-            return binned;
+        for wide in self.wide.iter().filter(|wide| run(wide).tiles.contains(tile)) {
+            let before;
+            (before, binned) = binned.split_at(binned.partition_point(|other| other < wide));
+            found.extend(before.iter().chain([wide]).map(run));
         }
-        merged.clear();
-        for &(number, _) in self.wide.iter().filter(|(_, tiles)| tiles.contains(tile)) {
-            let (before, after) = binned.split_at(binned.partition_point(|&other| other < number));
-            merged.extend_from_slice(before);
-            merged.push(number);
-            binned = after;
+        found.extend(binned.iter().map(run));
+        if self.layers[0] != self.layers[1] {
+            found.retain(|run| run.layer == layer);
         }
-        merged.extend_from_slice(binned);
-        merged
     }
 }
 
-/// Visits the bins of `primitive` among those of `all` the tiles, or returns false if it has too many.
+/// Visits the bins of `tiles` among those of `all` the tiles, or returns false if they are too many.
 #[inline(always)]
-fn for_each_bin(all: Rect, primitive: &Primitive, mut visit: impl FnMut(usize)) -> bool {
-    let tiles = primitive.bounds.tiles();
-    match tiles.area() {
-        1 => visit(all.place(tiles.min)),
-        ..=MAX_BINS => {
-            for y in tiles.min[1]..tiles.max[1] {
-                let first = all.place([tiles.min[0], y]);
-                (first..first + tiles.size()[0]).for_each(&mut visit);
-            }
-        }
-        _ => return false,
+fn for_each_bin(all: Rect, tiles: Rect, mut visit: impl FnMut(usize)) -> bool {
+    let fits = tiles.area() <= MAX_BINS;
+    for y in (tiles.min[1]..tiles.max[1]).take_while(|_| fits) {
+        let first = all.place([tiles.min[0], y]);
+        (first..first + tiles.size()[0]).for_each(&mut visit);
     }
-    true
+    fits
 }
 
 #[cfg(test)]
@@ -138,17 +166,20 @@ mod tests {
     #[test]
     fn a_tile_gets_the_primitives_that_touch_it_in_order() {
         let mut random = fastrand::Rng::with_seed(3);
-        let mut primitive = |_| {
+        let mut primitives = Vec::new();
+        for _ in 0..300 {
             let (min, reach) = ([random.i64(0..1500), random.i64(0..900)], 1 << random.u32(1..12));
-            Primitive { bounds: Rect::new(min, min.map(|low| low + random.i64(1..reach))), ..Primitive::default() }
-        };
-        let primitives: Vec<Primitive> = (0..500).map(&mut primitive).collect();
-        let mut bins = Bins::default();
+            let bounds = Rect::new(min, min.map(|low| low + random.i64(1..reach)));
+            primitives.extend((0..3).map(|_| Primitive { bounds, layer: random.u16(..2), ..Primitive::default() }));
+        }
+        let (mut bins, mut found) = (Bins::default(), Vec::new());
         bins.fill(&primitives);
         assert!(!bins.wide.is_empty());
         for tile in (0..30).flat_map(|x| (0..100).map(move |y| [x, y])) {
-            let touches = |&number: &u32| primitives[number as usize].bounds.tiles().contains(tile);
-            assert_eq!(bins.primitives(tile, 0, &mut Vec::new()), (0..500).filter(touches).collect::<Vec<u32>>());
+            let touches =
+                |&number: &usize| primitives[number].layer == 1 && primitives[number].bounds.tiles().contains(tile);
+            bins.find(tile, 1, &mut found);
+            assert!(found.iter().flat_map(Run::numbers).eq((0..primitives.len()).filter(touches)));
         }
     }
 }

@@ -22,10 +22,11 @@ pub const TILE_WIDTH: u32 = 128;
 pub const TILE_HEIGHT: u32 = 32;
 /// The bytes of one quad in a plane.
 pub const QUAD_BYTES: u32 = 16;
+/// The pixels of a *block*: four quads in a row, which the rasterizer takes at once.
+pub const BLOCK_LANES: usize = 16;
 /// The most lanes that a kernel has.
 pub const MAX_LANES: usize = 32;
-/// Bytes from one plane to the next. The padding lets a kernel's last vector overhang, and keeps the same quad of
-/// different planes in different cache sets.
+/// Bytes from one plane to the next. The padding keeps the same quad of different planes in different cache sets.
 pub const PLANE_BYTES: u32 = TILE_WIDTH * TILE_HEIGHT * 4 + 192;
 
 /// The most colour attachments.
@@ -228,13 +229,12 @@ impl Primitive {
     pub(super) const PARALLELOGRAM: u32 = 2;
     /// Only the two sides along the first corner count, and the bounds cut the ends. Whole pixels are in or out.
     pub(super) const BAND: u32 = 4;
-    /// Its rows are long enough to fill a kernel's lanes.
-    pub(super) const BROAD: u32 = 8;
     /// Where the viewport index starts in the flags.
     pub const VIEWPORT_SHIFT: u32 = 8;
 }
 
-/// Work for a fragment kernel: one quad for a *packed* kernel, and a vector's worth of adjacent quads for a *strip* one.
+/// Work for a fragment kernel: one quad for a *packed* kernel, and for a *strip* kernel a block, or as much of one as
+/// its lanes hold.
 #[derive(Clone, Copy, Debug, Default, Zeroable)]
 #[repr(C)]
 pub struct Quads {
@@ -280,7 +280,7 @@ pub struct Viewport {
 pub struct FragmentArgs {
     /// The shader's resource table.
     pub resources: *const u64,
-    /// The work. A packed kernel's last vector is filled out with entries that cover nothing.
+    /// The work. The last vector is filled out with entries that cover nothing.
     pub quads: *const Quads,
     /// What [`Quads::primitive`] counts from.
     pub primitives: *const Primitive,

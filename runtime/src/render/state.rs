@@ -70,19 +70,21 @@ pub struct FragmentTraits {
     pub skippable: bool,
     /// It replaces every channel of every colour attachment in each sample that it is given.
     pub opaque: bool,
-    /// Shading a quad costs several times more than finding out that it is hidden.
-    pub costly: bool,
+    /// About how many operations its shader takes.
+    pub cost: u32,
     /// Its result depends on which quads share a subgroup, so they are paired the same way at every lane count.
     pub pairs_quads: bool,
 }
 
 /// A depth test that the rasterizer does before shading.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct DepthTest {
-    /// How a sample's depth must compare with the stored one.
-    pub compare: vk::CompareOp,
+    /// The least and the greatest amount by which a sample's depth may exceed the stored one.
+    pub(super) passing: [f32; 2],
+    /// Whether every sample passes, whatever is stored.
+    pub(super) always: bool,
     /// Whether samples that pass store their depth.
-    pub write: bool,
+    pub(super) write: bool,
 }
 
 /// The terms of the depth offset (Vulkan, "Depth Bias Computation").
@@ -183,6 +185,13 @@ pub struct DrawState {
     pub occlusion: Option<Arc<Counters>>,
     /// Receives the other totals.
     pub statistics: Option<Arc<Counters>>,
+}
+
+impl DrawState {
+    /// Whether its primitives are triangles on the screen; otherwise they have four sides.
+    pub(super) fn fills_triangles(&self) -> bool {
+        self.topology.corners == 3 && self.raster.polygon_mode == vk::PolygonMode::FILL
+    }
 }
 
 /// The vertices and instances of one draw.

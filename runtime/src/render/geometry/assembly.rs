@@ -110,11 +110,6 @@ impl Topology {
         Some(Self { kind, span, step, corners, restart, provoking_last })
     }
 
-    /// Whether its primitives are points.
-    pub fn is_points(&self) -> bool {
-        self.corners == 1
-    }
-
     /// The primitives in a run of `vertices`.
     fn primitives(&self, vertices: u32) -> u32 {
         vertices.checked_sub(self.span).map_or(0, |rest| rest / self.step + 1)

@@ -36,7 +36,7 @@ impl Emitter<'_> {
     pub fn emit<S: Simd>(&mut self, simd: S, slots: &[u16], vertices: usize, screen: &mut Screen) {
         let state = self.state;
         let corners = state.topology.corners;
-        if corners < 3 || state.outputs.viewport || state.raster.polygon_mode != vk::PolygonMode::FILL {
+        if !state.fills_triangles() || state.outputs.viewport {
             for (number, slots) in slots.chunks_exact(corners).enumerate() {
                 self.general(number, slots);
             }

@@ -8,11 +8,11 @@ use fearless_simd::{f32x16, i32x16, mask32x16};
 use crate::render::layout::{MAX_EXTENT, PIXEL, ROW_WORDS, Viewport, row};
 use crate::render::state::DrawState;
 
-/// The least and the greatest snapped coordinate that is rasterized without clipping. The band is twice the largest
-/// render area, which keeps edge functions within 32 bits across a tile.
+/// The least and the greatest snapped coordinate that is rasterized without clipping. A band any wider around the
+/// largest render area would take edge functions past 32 bits.
 pub const GUARD_BAND: [f32; 2] = {
     let extent = (MAX_EXTENT as i32 * PIXEL) as f32;
-    [-0.5 * extent, 1.5 * extent]
+    [-0.25 * extent, 1.25 * extent]
 };
 
 /// Depth is held within this, so that its plane stays finite.

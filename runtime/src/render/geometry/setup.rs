@@ -6,9 +6,6 @@ use super::project::Projected;
 use crate::render::layout::{PIXEL, Primitive, Rect, SUBPIXEL_BITS, TileFormat, linear, sample_positions};
 use crate::render::state::{DepthBias, Raster};
 
-/// The mean length of a row, in pixels, from which strips beat packed quads.
-const BROAD_ROW: i64 = 20;
-
 /// A corner of a shape on the screen.
 #[derive(Clone, Copy, Debug)]
 pub struct Corner {
@@ -97,15 +94,11 @@ pub fn area([a, b, c]: [[i32; 2]; 3]) -> i64 {
 }
 
 impl Primitive {
-    /// Sets the outline to an origin and its two neighbours, whose triangle has the doubled `area`.
+    /// Sets the outline to an origin and its two neighbours, whose triangle has an `area` of that sign.
     #[inline(always)]
     pub(super) fn set_outline(&mut self, [origin, b, c]: [[i32; 2]; 3], area: i64) {
         self.origin = origin;
         self.corners = if area > 0 { [b, c] } else { [c, b] };
-        let height = origin[1].max(b[1]).max(c[1]) - origin[1].min(b[1]).min(c[1]);
-        if area.abs() >= 2 * BROAD_ROW * i64::from(PIXEL) * i64::from(height) {
-            self.flags |= Self::BROAD;
-        }
     }
 
     /// Sets the planes to those through three corners, of which the first is the origin.

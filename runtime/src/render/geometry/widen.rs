@@ -88,7 +88,7 @@ impl Primitive {
     fn set_parallelogram(&mut self, origin: [i32; 2], sides: [[i32; 2]; 2], grid: SampleGrid, scissor: Rect) {
         let outline = [origin, add(origin, sides[0]), add(origin, sides[1])];
         self.flags |= Self::PARALLELOGRAM;
-        self.set_outline(outline, 2 * area(outline));
+        self.set_outline(outline, area(outline));
         self.bounds = grid.bounds([origin, outline[1], outline[2], add(outline[1], sides[1])], scissor);
     }
 

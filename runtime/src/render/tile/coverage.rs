@@ -1,162 +1,160 @@
-//! Which samples of a tile a primitive covers, a block at a time.
+//! Which samples of a tile some primitives cover, a block at a time.
 //!
-//! Edge functions (Pineda, "A Parallel Algorithm for Polygon Rasterization") are exact. They are set up in 64 bits at
-//! the tile's centre and divided by a pixel, after which 32 bits hold them anywhere in the tile.
+//! Most primitives are a few blocks large, so no branch on what a block holds could be predicted. The loop has none
+//! where a block is one register: it tests and appends every block, and moves on past only those that cover something.
+
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i32x16};
+use fearless_simd::{f32x16, i32x16, mask32x16};
 
-use super::plane::{BLOCK_WIDTH, QUAD_ROWS, ROW_BLOCKS, Window};
-use crate::render::layout::{PIXEL, Primitive, SUBPIXEL_BITS, TILE_HEIGHT, TILE_WIDTH, sample_positions};
+use super::depth::EarlyDepth;
+use super::place::{CENTRE, Placed};
+use super::plane::{BLOCK_WIDTH, LANE_X, LANE_Y, Plane, QUAD_ROWS, ROW_BLOCKS};
+use super::queue::Queue;
+use crate::render::layout::{TILE_HEIGHT, TILE_WIDTH};
 
-/// The column of each lane in its block.
-pub const LANE_X: [i32; 16] = [0, 1, 0, 1, 2, 3, 2, 3, 4, 5, 4, 5, 6, 7, 6, 7];
-/// The row of each lane in its block.
-pub const LANE_Y: [i32; 16] = [0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1];
-/// The lanes of a block that lie left of each column.
-const LEFT_OF: [u32; BLOCK_WIDTH + 1] = [0, 0x5, 0xf, 0x5f, 0xff, 0x5ff, 0xfff, 0x5fff, 0xffff];
-/// The lanes in a block's upper row, and in its lower one.
-const ROW_LANES: [u32; 2] = [0x3333, 0xcccc];
-
-const CENTRE: [i32; 2] = [TILE_WIDTH as i32 / 2, TILE_HEIGHT as i32 / 2];
-/// An edge function that is this far from 0 at the centre has one sign in the whole tile.
-const FAR: i64 = 1 << 30;
 /// Up to this many blocks wide, trying every block is quicker than finding where each row starts and ends.
-const NARROW: usize = 3;
+const NARROW: usize = 2;
 
-/// What receives a primitive's coverage.
-pub trait Blocks<S: Simd, const SAMPLES: usize> {
-    /// `masks` has, for each sample, a bit for each covered lane of the block; not all are 0.
-    fn block(&mut self, simd: S, column: usize, row: usize, masks: [u32; SAMPLES]);
+/// For each column of pixels, the lanes left of it in each block of a row.
+static LEFT_OF: [[u16; ROW_BLOCKS]; TILE_WIDTH as usize + 1] = lanes_before(LANE_X, BLOCK_WIDTH);
+/// For each row of pixels, the lanes above it in each block of a column.
+static ABOVE: [[u16; QUAD_ROWS]; TILE_HEIGHT as usize + 1] = lanes_before(LANE_Y, 2);
+
+const fn lanes_before<const BLOCKS: usize, const PIXELS: usize>(
+    lanes: [i32; 16],
+    size: usize,
+) -> [[u16; BLOCKS]; PIXELS] {
+    let mut table = [[0; BLOCKS]; PIXELS];
+    let mut index = 0;
+    while index < PIXELS * BLOCKS * 16 {
+        let (pixel, block, lane) = (index / 16 / BLOCKS, index / 16 % BLOCKS, index % 16);
+        table[pixel][block] |= ((block * size + (lanes[lane] as usize) < pixel) as u16) << lane;
+        index += 1;
+    }
+    table
 }
 
-/// A sample is inside where `at_centre[sample] + step[0] * x + step[1] * y >= 0`, in pixels from the tile's centre.
-#[derive(Clone, Copy)]
-struct Edge<const SAMPLES: usize> {
-    step: [i32; 2],
-    at_centre: [i32; SAMPLES],
-}
-
-impl<const SAMPLES: usize> Edge<SAMPLES> {
-    /// The edge with the inside on its right. `samples` are those of the centre pixel.
-    #[inline(always)]
-    fn new(from: [i32; 2], to: [i32; 2], samples: &[[i32; 2]; SAMPLES]) -> Self {
-        let step = [from[1] - to[1], to[0] - from[0]];
-        // Samples exactly on a top or left edge are inside (Vulkan, "Basic Polygon Rasterization").
-        let excluded = i64::from(2 * step[0] + step[1].signum() <= 0);
-        let mut at_centre = [0; SAMPLES];
-        for (at_centre, sample) in at_centre.iter_mut().zip(samples) {
-            let term = |axis: usize| i64::from(step[axis]) * i64::from(sample[axis] - from[axis]);
-            *at_centre = ((term(0) + term(1) - excluded) >> SUBPIXEL_BITS).clamp(-FAR, FAR) as i32;
+/// Appends to `queue` the blocks that some of `primitives` cover, after the depth test if `TESTS`. Returns how many
+/// primitives there was room for.
+#[inline(always)]
+pub fn scan<S: Simd, const SAMPLES: usize, const EDGES: usize, const TESTS: bool>(
+    simd: S,
+    primitives: &[Placed],
+    (depth, planes): (&EarlyDepth, &mut [Plane]),
+    queue: &mut Queue,
+) -> usize {
+    let (lane_x, lane_y) = (i32x16::load_array(simd, LANE_X), i32x16::load_array(simd, LANE_Y));
+    let skips_empty_blocks = S::i32s::LEN * 2 < 16 * SAMPLES;
+    let (depth, planes) = (*depth, &mut planes[..if TESTS { SAMPLES } else { 0 }]);
+    let mut out = queue.appender();
+    for (done, primitive) in primitives.iter().enumerate() {
+        if !out.has_room() {
+            return done;
         }
-        Self { step, at_centre }
-    }
-}
+        let Placed { steps, at_centre, window, .. } = primitive;
+        let [left, top, right, bottom] = [window[0], window[1], window[2], window[3]].map(usize::from);
+        let (columns, rows) = (left / BLOCK_WIDTH..right.div_ceil(BLOCK_WIDTH), top / 2..bottom.div_ceil(2));
+        let (sides, ends) = ([&LEFT_OF[left], &LEFT_OF[right]], [&ABOVE[top], &ABOVE[bottom]]);
+        let mut spans = None;
+        if columns.len() > NARROW {
+            spans = Some(Spans::new::<S, SAMPLES, EDGES>(simd, primitive));
+        }
 
-/// Gives `sink` the blocks in which `primitive` covers a sample of `sample_mask` within `window`, row by row.
-#[inline(always)]
-pub fn scan<S: Simd, const SAMPLES: usize>(
-    simd: S,
-    primitive: &Primitive,
-    window: &Window,
-    sample_mask: u32,
-    sink: &mut impl Blocks<S, SAMPLES>,
-) {
-    let is_band = primitive.flags & Primitive::BAND != 0;
-    let mut samples = [[0; 2]; SAMPLES];
-    for (sample, position) in samples.iter_mut().zip(sample_positions(SAMPLES as u32)) {
-        let position = if is_band { [PIXEL / 2; 2] } else { *position };
-        *sample = [0, 1].map(|axis| (i32::from(window.origin[axis]) + CENTRE[axis]) * PIXEL + position[axis]);
-    }
-    let (a, [b, c]) = (primitive.origin, primitive.corners);
-    let first = Edge::new(a, b, &samples);
-    if primitive.flags & (Primitive::BAND | Primitive::PARALLELOGRAM) == 0 {
-        let edges = [first, Edge::new(b, c, &samples), Edge::new(c, a, &samples)];
-        return scan_edges(simd, &edges, window, sample_mask, sink);
-    }
-    let d = [b[0] + c[0] - a[0], b[1] + c[1] - a[1]];
-    let third = Edge::new(d, c, &samples);
-    let edges = match is_band {
-        true => [first, third, first, third],
-        false => [first, Edge::new(b, d, &samples), third, Edge::new(c, a, &samples)],
-    };
-    scan_edges(simd, &edges, window, sample_mask, sink);
-}
+        let x = lane_x + ((columns.start * BLOCK_WIDTH) as i32 - CENTRE[0]);
+        let y = lane_y + (2 * rows.start as i32 - CENTRE[1]);
+        let mut at_row = [x; EDGES];
+        for (edge, values) in at_row.iter_mut().enumerate() {
+            *values = x * steps[0][edge] + y * steps[1][edge] + at_centre[0][edge];
+        }
+        let plane = depth.plane(simd, primitive);
 
-#[inline(always)]
-fn scan_edges<S: Simd, const SAMPLES: usize, const EDGES: usize>(
-    simd: S,
-    edges: &[Edge<SAMPLES>; EDGES],
-    window: &Window,
-    sample_mask: u32,
-    sink: &mut impl Blocks<S, SAMPLES>,
-) {
-    let (xs, ys) = (window.range(0), window.range(1));
-    let columns = xs.start / BLOCK_WIDTH..xs.end.div_ceil(BLOCK_WIDTH);
-    let spans = (columns.len() > NARROW).then(
-        #[inline(always)]
-        || row_spans(simd, edges),
-    );
-    let (lane_x, lane_y) = (i32x16::from_slice(simd, &LANE_X), i32x16::from_slice(simd, &LANE_Y));
-    let mut across_block = [lane_x; EDGES];
-    for (values, edge) in across_block.iter_mut().zip(edges) {
-        *values = lane_x * edge.step[0] + (-lane_y & edge.step[1]);
-    }
-
-    for row in window.quad_rows() {
-        let in_rows =
-            if 2 * row >= ys.start { ROW_LANES[0] } else { 0 } | if 2 * row + 1 < ys.end { ROW_LANES[1] } else { 0 };
-        let columns = match &spans {
-            Some([starts, ends]) => {
-                columns.start.max(starts[row % QUAD_ROWS] as usize)..columns.end.min(ends[row % QUAD_ROWS] as usize)
+        for row in rows {
+            let row = row % QUAD_ROWS;
+            let in_row = ends[1][row] & !ends[0][row];
+            let (mut values, mut in_span) = (at_row, columns.clone());
+            if let Some(spans) = &spans {
+                in_span = spans.within(row, in_span);
+                let skipped = ((in_span.start - columns.start) * BLOCK_WIDTH) as i32;
+                (0..EDGES).for_each(
+                    #[inline(always)]
+                    |edge| values[edge] += steps[0][edge].wrapping_mul(skipped),
+                );
             }
-            None => columns.clone(),
-        };
-        let [x, y] = [(columns.start * BLOCK_WIDTH) as i32 - CENTRE[0], 2 * row as i32 - CENTRE[1]];
-        let mut values = across_block;
-        for (values, edge) in values.iter_mut().zip(edges) {
-            *values += edge.at_centre[0] + edge.step[0] * x + edge.step[1] * y;
-        }
-        for column in columns {
-            let left_of = |x: usize| LEFT_OF[x.saturating_sub(column * BLOCK_WIDTH).min(BLOCK_WIDTH)];
-            let in_window = in_rows & left_of(xs.end) & !left_of(xs.start);
-            let (mut masks, mut any) = ([0; SAMPLES], 0);
-            for (sample, mask) in masks.iter_mut().enumerate() {
-                let mut signs = i32x16::splat(simd, 0);
-                for (&values, edge) in values.iter().zip(edges) {
-                    signs |= values + (edge.at_centre[sample] - edge.at_centre[0]);
+            for column in in_span {
+                let column = column % ROW_BLOCKS;
+                let in_window = in_row & sides[1][column] & !sides[0][column];
+                let in_window = mask32x16::from_bitmask(simd, in_window.into());
+                let mut covered = [in_window; SAMPLES];
+                for (covered, at_sample) in covered.iter_mut().zip(at_centre) {
+                    let mut signs = i32x16::splat(simd, 0);
+                    for edge in 0..EDGES {
+                        signs |= values[edge] + at_sample[edge].wrapping_sub(at_centre[0][edge]);
+                    }
+                    *covered &= signs.simd_ge(0);
                 }
-                *mask = signs.simd_ge(0).to_bitmask() as u32 & in_window & (sample_mask >> sample & 1).wrapping_neg();
-                any |= *mask;
+                (0..EDGES).for_each(
+                    #[inline(always)]
+                    |edge| values[edge] += steps[0][edge] * BLOCK_WIDTH as i32,
+                );
+                if skips_empty_blocks
+                    && covered
+                        .iter()
+                        .fold(
+                            covered[0],
+                            #[inline(always)]
+                            |any, &one| any | one,
+                        )
+                        .all_false()
+                {
+                    continue;
+                }
+                if TESTS {
+                    depth.apply(&plane, planes, [column, row], &mut covered);
+                }
+                let mut masks = 0;
+                for (sample, covered) in covered.iter().enumerate() {
+                    masks |= covered.to_bitmask() << (16 * sample);
+                }
+                out.push(row * ROW_BLOCKS + column, primitive.primitive, masks);
             }
-            if any != 0 {
-                sink.block(simd, column, row, masks);
-            }
-            for (values, edge) in values.iter_mut().zip(edges) {
-                *values += edge.step[0].wrapping_mul(BLOCK_WIDTH as i32);
-            }
+            (0..EDGES).for_each(
+                #[inline(always)]
+                |edge| at_row[edge] += 2 * steps[1][edge],
+            );
         }
     }
+    primitives.len()
 }
 
-/// For each row of quads, the first block and the block past the last that may hold a sample inside all `edges`.
-#[inline(always)]
-fn row_spans<S: Simd, const SAMPLES: usize>(simd: S, edges: &[Edge<SAMPLES>]) -> [[i32; QUAD_ROWS]; 2] {
-    /// More than the rounding error of a crossing near the tile, in pixels.
-    const SLACK: f32 = 0.01;
-    let upper_rows = i32x16::from_fn(simd, |row| 2 * row as i32 - CENTRE[1]);
-    let (mut left, mut right) = (f32x16::splat(simd, -CENTRE[0] as f32), f32x16::splat(simd, CENTRE[0] as f32));
-    for edge in edges.iter().filter(|edge| edge.step[0] != 0) {
-        let best = edge.at_centre.iter().fold(i32::MIN, |best, &value| best.max(value)) + edge.step[1].max(0);
-        let crossing = (upper_rows * edge.step[1] + best).to_float::<f32x16<S>>() * (-1.0 / edge.step[0] as f32);
-        if edge.step[0] > 0 {
-            left = left.max(crossing);
-        } else {
-            right = right.min(crossing);
+/// For each row of quads, the first block and the block past the last that may hold a sample inside all edges.
+struct Spans([[i32; QUAD_ROWS]; 2]);
+
+impl Spans {
+    #[inline(always)]
+    fn new<S: Simd, const SAMPLES: usize, const EDGES: usize>(simd: S, primitive: &Placed) -> Self {
+        /// More than the rounding error of a crossing near the tile, in pixels.
+        const SLACK: f32 = 0.01;
+        let upper_rows = i32x16::from_fn(simd, |row| 2 * row as i32 - CENTRE[1]);
+        let (mut left, mut right) = (f32x16::splat(simd, -CENTRE[0] as f32), f32x16::splat(simd, CENTRE[0] as f32));
+        for edge in 0..EDGES {
+            let [across, down] = [primitive.steps[0][edge], primitive.steps[1][edge]];
+            let best =
+                primitive.at_centre[..SAMPLES].iter().fold(i32::MIN, |best, at| best.max(at[edge])) + down.max(0);
+            let crossing = (upper_rows * down + best).to_float::<f32x16<S>>() * (-1.0 / across as f32);
+            let across = i32x16::splat(simd, across);
+            left = across.simd_gt(0).select(left.max(crossing), left);
+            right = across.simd_lt(0).select(right.min(crossing), right);
         }
+        let width = BLOCK_WIDTH as f32;
+        let starts = ((left + (CENTRE[0] as f32 + 1.0 - SLACK)) * (1.0 / width)).min(ROW_BLOCKS as f32);
+        let ends = ((right + (CENTRE[0] as f32 + width + SLACK)) * (1.0 / width)).max(0.0);
+        Self([starts.to_int::<i32x16<S>>().to_array(), ends.to_int::<i32x16<S>>().to_array()])
     }
-    let width = BLOCK_WIDTH as f32;
-    let starts = ((left + (CENTRE[0] as f32 + 1.0 - SLACK)) * (1.0 / width)).min(ROW_BLOCKS as f32);
-    let ends = ((right + (CENTRE[0] as f32 + width + SLACK)) * (1.0 / width)).max(0.0);
-    [starts.to_int::<i32x16<S>>().to_array(), ends.to_int::<i32x16<S>>().to_array()]
+
+    #[inline(always)]
+    fn within(&self, row: usize, columns: Range<usize>) -> Range<usize> {
+        columns.start.max(self.0[0][row] as usize)..columns.end.min(self.0[1][row] as usize)
+    }
 }

@@ -1,19 +1,25 @@
 //! The tile phase: each tile runs the whole batch on planes that stay in its thread's cache.
 //!
-//! `plane` loads and stores attachments, `coverage` scans primitives, `depth` tests before shading, `queue` holds the
-//! surviving quads, and `draw` ties those to the fragment kernels.
+//! `plane` loads and stores attachments. For each draw, `place` and `coverage` find the covered blocks, `depth` tests
+//! them, and they wait in the `queue` until `pack` hands them to the fragment kernels. `draw` ties those steps together.
 
 mod coverage;
 mod depth;
 mod draw;
+mod pack;
+mod place;
 mod plane;
 mod queue;
 
 use fearless_simd::Simd;
 
+use self::draw::{GROUP, apart};
+use self::pack::Packer;
+use self::place::Placed;
 use self::plane::{Plane, Window};
 use self::queue::Queue;
 use super::batch::{Batch, Clear, Command};
+use super::bins::Run;
 use super::geometry::Chunk;
 use super::layout::{ATTACHMENTS, DEPTH, Rect, ResolveArgs, TILE_HEIGHT, TILE_WIDTH};
 use super::target::{Reduction, Target, TargetAttachment};
@@ -29,11 +35,19 @@ pub enum Ending {
 }
 
 /// One thread's working memory.
-#[derive(Default)]
 pub struct Scratch {
     planes: Vec<Plane>,
+    runs: Vec<Run>,
+    placed: Box<[Placed; GROUP]>,
     queue: Queue,
-    merged: Vec<u32>,
+    packer: Packer,
+}
+
+impl Default for Scratch {
+    fn default() -> Self {
+        let placed = bytemuck::allocation::zeroed_box();
+        Self { planes: Vec::new(), runs: Vec::new(), placed, queue: Queue::default(), packer: Packer::default() }
+    }
 }
 
 /// What all the tiles of one flush share.
@@ -95,42 +109,31 @@ impl<'a> Pass<'a> {
         let window = Window { origin, pixels: whole.intersect(self.target.area), layer };
 
         // A plane more than the attachments have keeps every pointer into the planes valid, even with none.
-        let Scratch { planes, queue, merged } = scratch;
-        if planes.len() <= self.first_planes[ATTACHMENTS] {
-            *planes = bytemuck::allocation::zeroed_vec(self.first_planes[ATTACHMENTS] + 1);
+        if scratch.planes.len() <= self.first_planes[ATTACHMENTS] {
+            scratch.planes = bytemuck::allocation::zeroed_vec(self.first_planes[ATTACHMENTS] + 1);
         }
-        queue.clear();
-        let mut tile = Tile { pass: self, window, planes, queue, worker, ready: 0, tests_pending: false };
+        scratch.queue.clear();
+        let mut runs = std::mem::take(&mut scratch.runs);
+        let mut tile = Tile { pass: self, window, scratch, worker, ready: 0, tests_pending: false };
         let mut changed = self.cleared;
         for (index, chunk) in self.chunks.iter().enumerate() {
-            let command = |number: u32| chunk.primitives[number as usize].command;
-            for numbers in chunk.bins.primitives(cell, layer, merged).chunk_by(|&a, &b| command(a) == command(b)) {
-                match &self.batch.commands[usize::from(command(numbers[0]))] {
+            chunk.bins.find(cell, layer, &mut runs);
+            for runs in runs.chunk_by(|a, b| a.command == b.command) {
+                match &self.batch.commands[usize::from(runs[0].command)] {
                     Command::Draw(call) => {
                         let state = &self.batch.states[call.state];
                         changed |= state.writes;
                         tile.prepare(simd, state.uses);
-                        // Each is a function of its own, which keeps the loops' registers apart.
-                        match state.raster.samples {
-                            1 => simd.vectorize(
-                                #[inline(always)]
-                                || tile.draw::<S, 1>(simd, index, call, numbers),
-                            ),
-                            _ => simd.vectorize(
-                                #[inline(always)]
-                                || tile.draw::<S, 4>(simd, index, call, numbers),
-                            ),
-                        }
+                        tile.draw(simd, index, call, runs);
                     }
                     Command::Clear(clear) => {
-                        if numbers.iter().any(|&number| chunk.primitives[number as usize].layer == layer) {
-                            changed |= 1 << clear.attachment;
-                            tile.clear(simd, clear);
-                        }
+                        changed |= 1 << clear.attachment;
+                        tile.clear(simd, clear);
                     }
                 }
             }
         }
+        tile.scratch.runs = runs;
         tile.drain();
         tile.finish(simd, changed & self.stored);
     }
@@ -149,8 +152,7 @@ struct Tile<'a> {
     pass: &'a Pass<'a>,
     /// Its pixels within the render area.
     window: Window,
-    planes: &'a mut [Plane],
-    queue: &'a mut Queue,
+    scratch: &'a mut Scratch,
     worker: &'a mut Worker,
     /// A bit for each attachment that the planes hold.
     ready: u32,
@@ -162,7 +164,7 @@ impl Tile<'_> {
     /// The planes of an attachment, and how many of them each sample has.
     fn planes_of(&mut self, attachment: usize) -> (&mut [Plane], usize) {
         let range = self.pass.first_planes[attachment]..self.pass.first_planes[attachment + 1];
-        (&mut self.planes[range], self.pass.target.format.words(attachment))
+        (&mut self.scratch.planes[range], self.pass.target.format.words(attachment))
     }
 
     /// Clears or loads those of the attachments in `bits` that the planes do not hold yet.
@@ -173,7 +175,8 @@ impl Tile<'_> {
             return;
         }
         self.ready |= missing;
-        simd.vectorize(
+        apart(
+            simd,
             #[inline(always)]
             || {
                 for (index, attachment) in self.pass.attachments(missing) {
@@ -212,7 +215,8 @@ impl Tile<'_> {
         self.prepare(simd, stored | pass.resolved);
         let store = |planes: &[Plane], surface, sample: usize| {
             // SAFETY: the window lies in the render area, which `begin` was promised that surfaces hold.
-            simd.vectorize(
+            apart(
+                simd,
                 #[inline(always)]
                 || unsafe { plane::store(simd, planes, &window, surface, sample as u32) },
             );

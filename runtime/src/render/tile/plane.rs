@@ -7,19 +7,26 @@ use fearless_simd::{f32x16, i32x16, u32x16, u64x8};
 
 use crate::format::{Class, Numeric};
 use crate::image::Surface;
-use crate::render::layout::{PLANE_BYTES, Rect, TILE_HEIGHT, TILE_WIDTH};
+use crate::render::layout::{BLOCK_LANES, PLANE_BYTES, Rect, TILE_HEIGHT, TILE_WIDTH};
 
-/// The width in pixels of a block: four quads in a row, which are the rasterizer's sixteen lanes.
+/// The width in pixels of a block.
 pub const BLOCK_WIDTH: usize = 8;
 /// The blocks in a row of quads.
 pub const ROW_BLOCKS: usize = WIDTH / BLOCK_WIDTH;
 /// The rows of quads in a tile.
 pub const QUAD_ROWS: usize = TILE_HEIGHT as usize / 2;
 
+/// The blocks in a tile.
+pub const TILE_BLOCKS: usize = QUAD_ROWS * ROW_BLOCKS;
+/// The column of each lane in its block.
+pub const LANE_X: [i32; BLOCK_LANES] = [0, 1, 0, 1, 2, 3, 2, 3, 4, 5, 4, 5, 6, 7, 6, 7];
+/// The row of each lane in its block.
+pub const LANE_Y: [i32; BLOCK_LANES] = [0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1];
+
 const WIDTH: usize = TILE_WIDTH as usize;
 
 /// One word of each of a block's pixels.
-pub type Block = [u32; 16];
+pub type Block = [u32; BLOCK_LANES];
 
 /// One word of each of a tile's pixels, and padding.
 #[derive(Clone, Copy, bytemuck::Zeroable)]

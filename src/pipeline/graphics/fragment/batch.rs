@@ -3,7 +3,8 @@
 use std::mem::offset_of;
 
 use quadrille_runtime::render::{
-    FragmentArgs, PIXEL, PLANE_BYTES, Primitive, QUAD_BYTES, Quads, TILE_WIDTH, TileFormat, Viewport, sample_positions,
+    BLOCK_LANES, FragmentArgs, PIXEL, PLANE_BYTES, Primitive, QUAD_BYTES, Quads, TILE_WIDTH, TileFormat, Viewport,
+    sample_positions,
 };
 use spirv::BuiltIn;
 
@@ -30,14 +31,15 @@ pub struct Batch<'b> {
 }
 
 impl<'b> Batch<'b> {
-    /// The pixels of the entry numbered `first`, and for a packed kernel those that follow.
+    /// The pixels of the entry numbered `first`, and of as many more as fill the lanes.
     pub fn new(arguments: Ptr<'b>, first: U32<'b>, mode: Mode, format: TileFormat) -> Self {
         let lane = arguments.builder().lane_index();
         let pointer = |field: usize| arguments.field::<u64>(field);
         // `within` is the lane's place among those that share its entry.
         let (number, within) = match mode {
             Mode::Packed => (first + (lane >> 2), lane & (QUAD - 1)),
-            Mode::Strips => (first, lane),
+            Mode::Strips if arguments.builder().lanes().count() <= BLOCK_LANES => (first, lane),
+            Mode::Strips => (first + (lane >> BLOCK_LANES.ilog2()), lane & (BLOCK_LANES as u32 - 1)),
         };
         let entry =
             pointer(offset_of!(FragmentArgs, quads)).place(Space::Constant).at(number * size_of::<Quads>() as u32);

@@ -8,7 +8,7 @@ mod plan;
 
 use std::mem::offset_of;
 
-use quadrille_runtime::render::FragmentArgs;
+use quadrille_runtime::render::{BLOCK_LANES, FragmentArgs};
 use smallvec::SmallVec;
 
 pub use plan::{Behaviour, FragmentKey, Plan};
@@ -26,7 +26,7 @@ use crate::pipeline::{Compiler, ImageKeys};
 pub enum Mode {
     /// With quads from anywhere in the tile, each of its own primitive.
     Packed,
-    /// With adjacent quads of one primitive, whose planes and vertices are then loaded once.
+    /// With whole blocks of one primitive, whose planes and vertices are then loaded once.
     Strips,
 }
 
@@ -45,7 +45,7 @@ impl Recipe<'_> {
         let builder = Builder::new(Some(lanes));
         let (b, format) = (&builder, self.key.format);
         let arguments = b.argument();
-        let entries = if mode == Mode::Packed { lanes.get() / Lanes::QUAD.get() } else { 1 };
+        let entries = lanes.get().div_ceil(if mode == Mode::Packed { Lanes::QUAD.get() } else { BLOCK_LANES as u32 });
         b.for_each(0, arguments.field::<u32>(offset_of!(FragmentArgs, count)), entries, |first| {
             let batch = Batch::new(arguments, first, mode, format);
             let sample = |number| Sample { number, live: batch.covers(number) };

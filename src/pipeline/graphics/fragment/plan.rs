@@ -10,10 +10,10 @@ use crate::pipeline::graphics::{ColorAttachment, GraphicsState, MAX_COLOR_ATTACH
 use crate::routines::depth::{StencilOps, Tests};
 use crate::spirv::{Import, Output, Position, Shader};
 
-/// From this many operations on, a shader costs enough to be worth deferring.
-const COSTLY_OPERATIONS: usize = 40;
 /// What an image operation counts as.
-const IMAGE_OPERATIONS: usize = 40;
+const IMAGE_OPERATIONS: usize = 80;
+/// What the longest shaders count as, and all those with a loop.
+const MAX_COST: usize = 2000;
 
 /// What a fragment shader does, as far as the operations around it care. The default is no shader.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,7 +33,8 @@ pub struct Behaviour {
     early_tests: bool,
     per_sample: bool,
     subgroups: bool,
-    costly: bool,
+    /// About how many operations it takes.
+    cost: u32,
 }
 
 impl Behaviour {
@@ -47,7 +48,7 @@ impl Behaviour {
             subgroups: modes.uses_subgroups,
             ..Self::default()
         };
-        let mut operations = shader.function.statements().count();
+        let mut operations = if shader.function.has_loop() { MAX_COST } else { shader.function.statements().count() };
         for (import, _) in shader.uses() {
             match *import {
                 Import::Output(Output::Location(at)) => behaviour.colors |= 1u32.checked_shl(at.location).unwrap_or(0),
@@ -62,7 +63,7 @@ impl Behaviour {
                 _ => {}
             }
         }
-        Self { costly: operations >= COSTLY_OPERATIONS, ..behaviour }
+        Self { cost: operations.min(MAX_COST) as u32, ..behaviour }
     }
 }
 
@@ -151,7 +152,9 @@ impl Plan {
         let is_plain = !tests.bounds && tests.stencil.is_none() && !(sees_coverage && format.samples > 1);
         let mut depth_test = None;
         if shortcuts && is_plain && matches!(order, Order::Early | Order::Inferred) {
-            depth_test = tests.depth.map(|compare| DepthTest { compare, write: tests.depth_write });
+            depth_test = tests.depth.and_then(|compare| DepthTest::new(compare, tests.depth_write));
+        }
+        if depth_test.is_some() {
             tests = Tests::default();
         }
 
@@ -177,7 +180,7 @@ impl Plan {
                 && !(tests.any() || counts || shader.side_effects || sees_coverage || shader.subgroups)
                 && !reads_colors,
             opaque: !drops && colors.len() == bound_colors,
-            costly: shader.costly,
+            cost: shader.cost,
             pairs_quads: shader.subgroups,
         };
         let key = (shades || tests.any()).then(|| FragmentKey {
