@@ -8,7 +8,7 @@
 void main() {
     const vec3 UP = vec3(0, 1, 0);
     vec3 stone = texture(base_color, uv).rgb;
-    vec3 light = stone * (0.7 * ambient(UP) + 0.6 * SUNLIGHT * TO_SUN.y * sunlit(position, UP));
+    vec3 light = stone * (0.6 * ambient(UP) + 1.0 * SUNLIGHT * TO_SUN.y * sunlit(position, UP));
 
     // What the floor does not cover is its reflection, and far away that is all there is.
     float reflected = fresnel(vec3(0.16), normalize(inputs.eye - position).y).x;

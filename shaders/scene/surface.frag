@@ -13,6 +13,7 @@ vec3 surroundings(vec3 direction, float roughness) {
     float tile = clamp(wave.x * wave.y / (0.05 + roughness * distance), -1.0, 1.0);
     vec3 stone = mix(vec3(0.03, 0.04, 0.07), vec3(0.75, 0.62, 0.52), 0.5 + 0.5 * tile);
     vec3 sharp = mix(sky(direction), stone, smoothstep(0.0, 0.35, -direction.y));
+    sharp += vec3(0.75, 0.62, 0.5) * smoothstep(0.45, 0.85, direction.y); // A soft lamp overhead, out of view.
     return mix(sharp, ambient(direction) * 1.5, smoothstep(0.1, 0.9, roughness));
 }
 
