@@ -53,7 +53,10 @@ impl File {
 
     fn accessor<T: Pod>(&mut self, data: &[T], component: u32, kind: &str) -> usize {
         let view = self.view(data);
-        self.push("accessors", json!({ "bufferView": view, "componentType": component, "type": kind, "count": data.len() }))
+        self.push(
+            "accessors",
+            json!({ "bufferView": view, "componentType": component, "type": kind, "count": data.len() }),
+        )
     }
 
     /// Sets the value at a JSON pointer, whose last step may be new.
@@ -94,7 +97,8 @@ impl File {
         let sized = |size: usize| (size as u32).to_le_bytes();
         let text = self.text(None);
         let text = format!("{text:0$}", text.len().next_multiple_of(4));
-        let chunks = [&sized(text.len()), b"JSON", text.as_bytes(), &sized(self.bytes.len()), b"BIN\0", &self.bytes].concat();
+        let chunks =
+            [&sized(text.len()), b"JSON", text.as_bytes(), &sized(self.bytes.len()), b"BIN\0", &self.bytes].concat();
         [b"glTF", &sized(2), &sized(12 + chunks.len()), &chunks[..]].concat()
     }
 }
@@ -153,7 +157,10 @@ fn a_base_colour_texture_is_upright_under_either_kind_of_shader() {
     let file = File::square()
         .attribute("TEXCOORD_0", &CORNERS.map(|[x, y, _]| [x / 2.0, 1.0 - y / 2.0]), FLOAT, "VEC2")
         .primitive("material", 0)
-        .with("/materials", json!([{ "pbrMetallicRoughness": { "baseColorTexture": { "index": 0 }, "metallicFactor": 0 } }]))
+        .with(
+            "/materials",
+            json!([{ "pbrMetallicRoughness": { "baseColorTexture": { "index": 0 }, "metallicFactor": 0 } }]),
+        )
         .with("/textures", json!([{ "source": 0 }]))
         .with("/images", json!([{ "uri": "t.png" }]));
     let sampled = paint("layout(binding = 0) uniform sampler2D t; layout(location = 0) in vec2 uv;", "texture(t, uv)");

@@ -18,19 +18,28 @@ fn spirv(source: &str) -> Vec<u32> {
 }
 
 #[test]
-fn the_built_in_scene_is_the_one_in_the_manual_on_every_back_end() {
+fn the_built_in_scene_is_the_one_in_the_manual() {
     let manual = image::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/scene.png")).unwrap().into_rgba8();
-    let (folder, (width, height)) = (Folder::new(), manual.dimensions());
+    let size = format!("--size {}x{}", manual.width(), manual.height());
+    let scene = Folder::new().render(&size);
+    // A change to the last bits of some routine does not call for a new picture.
+    let changed = scene.iter().zip(manual.iter()).filter(|(new, old)| new.abs_diff(**old) > 8).count();
+    assert!(changed < manual.len() / 500, "if the scene is meant to change: quadrille render {size} -o docs/scene.png");
+}
+
+#[test]
+fn the_built_in_scene_has_the_same_bits_on_every_back_end() {
+    let (folder, mut pictures) = (Folder::new(), Vec::new());
     for (backend, threads) in Backend::ALL.into_iter().zip(["7", "1", "2"]) {
         if !backend.is_available() {
             eprintln!("skipped: this CPU cannot run {backend}");
             continue;
         }
-        let mut command = folder.command(&format!("render --size {width}x{height} -o out.png"));
+        let mut command = folder.command("render --size 200x130 --time 2.5 -o out.png");
         let report = succeed(command.env("QUADRILLE_BACKEND", backend.name()).env("QUADRILLE_THREADS", threads));
         assert_mentions(&report, &[backend.name(), "compile", "frame"]);
-        let advice = format!("if that is meant, run: quadrille render --size {width}x{height} -o docs/scene.png");
-        assert!(folder.picture("out.png") == manual, "the scene has changed on {backend}; {advice}");
+        pictures.push(folder.picture("out.png"));
+        assert!(pictures.last() == pictures.first(), "{backend} differs");
     }
 }
 
@@ -43,7 +52,10 @@ fn every_kind_of_shader_file_gives_the_same_picture() {
     let files: [(&str, Vec<u8>); _] = [
         ("a.frag", glsl.clone().into()),
         ("no version.glsl", glsl.replace("#version 450", "// no #version").into()),
-        ("notepad.txt", format!("\u{feff}{glsl}").replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        (
+            "notepad.txt",
+            format!("\u{feff}{glsl}").replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        ),
         ("latin-1.frag", [glsl.as_bytes(), b"// caf\xe9"].concat()),
         ("little.spv", spirv(&glsl).into_iter().flat_map(u32::to_le_bytes).collect()),
         ("big", spirv(&glsl).into_iter().flat_map(u32::to_be_bytes).collect()),
@@ -73,7 +85,10 @@ fn a_texture_comes_out_upright_and_unchanged_at_any_binding() {
     texture.save(folder.path("t.png")).unwrap();
     let declarations = "layout(set = 2, binding = 5) uniform sampler2D t; layout(location = 0) in vec2 uv;";
     folder.write("a.frag", paint(declarations, "texture(t, uv)"));
-    folder.write("toy.glsl", "void mainImage(out vec4 c, vec2 at) { c = texture(iChannel1, at / iChannelResolution[1].xy); }");
+    folder.write(
+        "toy.glsl",
+        "void mainImage(out vec4 c, vec2 at) { c = texture(iChannel1, at / iChannelResolution[1].xy); }",
+    );
     folder.write(
         "a.wgsl",
         "@group(0) @binding(0) var s: sampler; @group(1) @binding(3) var t: texture_2d<f32>;
@@ -152,7 +167,8 @@ fn a_shader_that_never_ends_is_stopped_and_the_old_output_stays() {
     let folder = Folder::new();
     let source = "layout(location = 0) out vec4 c; void main() { c = gl_FragCoord; while (c.x > 0.0) c.y += 1.0; }";
     folder.write("a.frag", source).write("out.png", "old");
-    let output = folder.command("render a.frag --size 2x2 -o out.png").env("QUADRILLE_TIMEOUT", "0.1").output().unwrap();
+    let output =
+        folder.command("render a.frag --size 2x2 -o out.png").env("QUADRILLE_TIMEOUT", "0.1").output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert_mentions(&String::from_utf8_lossy(&output.stderr), &["a.frag: the device is lost"]);
     assert_eq!(std::fs::read(folder.path("out.png")).unwrap(), b"old");

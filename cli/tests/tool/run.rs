@@ -14,7 +14,8 @@ fn shell(folder: &Folder, script: &str) -> Command {
 #[test]
 fn the_loader_is_pointed_at_this_driver_alone() {
     let folder = Folder::new();
-    let script = r#"cd /; echo "$VK_ADD_DRIVER_FILES$WGPU_ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER"; cat "$VK_DRIVER_FILES""#;
+    let script =
+        r#"cd /; echo "$VK_ADD_DRIVER_FILES$WGPU_ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER"; cat "$VK_DRIVER_FILES""#;
     let printed = succeed(shell(&folder, script).env("VK_ADD_DRIVER_FILES", "other.json"));
     let manifest: serde_json::Value = serde_json::from_str(printed.strip_prefix("1\n").unwrap()).unwrap();
     assert_eq!(manifest["ICD"]["library_path"], "./driver.so");
@@ -33,13 +34,15 @@ fn arguments_status_and_signals_pass_untouched() {
 #[test]
 fn what_is_missing_is_named() {
     let folder = Folder::new();
-    let absent = folder.write("driver.so", "").command("run absent").env("QUADRILLE_DRIVER", "driver.so").output().unwrap();
+    let absent =
+        folder.write("driver.so", "").command("run absent").env("QUADRILLE_DRIVER", "driver.so").output().unwrap();
     assert_eq!(absent.status.code(), Some(127));
     assert_mentions(&String::from_utf8_lossy(&absent.stderr), &["cannot run absent"]);
 
     // A link, since a file that has just been written cannot be run while another thread is starting a process.
     let alone = tempfile::TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     std::fs::hard_link(env!("CARGO_BIN_EXE_quadrille"), alone.path().join("quadrille")).unwrap();
-    let output = Command::new(alone.path().join("quadrille")).args(["run", "true"]).env_remove("QUADRILLE_DRIVER").output();
+    let output =
+        Command::new(alone.path().join("quadrille")).args(["run", "true"]).env_remove("QUADRILLE_DRIVER").output();
     assert_mentions(&String::from_utf8_lossy(&output.unwrap().stderr), &["quadrille_icd", "cargo build --release"]);
 }

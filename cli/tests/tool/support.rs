@@ -72,7 +72,9 @@ pub fn succeed(command: &mut Command) -> String {
 
 /// A GLSL fragment shader that writes `expression`, after `declarations`.
 pub fn paint(declarations: &str, expression: &str) -> String {
-    format!("#version 450\n{declarations}\nlayout(location = 0) out vec4 color;\nvoid main() {{ color = {expression}; }}\n")
+    format!(
+        "#version 450\n{declarations}\nlayout(location = 0) out vec4 color;\nvoid main() {{ color = {expression}; }}\n"
+    )
 }
 
 #[track_caller]

@@ -7,6 +7,7 @@ mod discovery;
 mod documentation;
 mod lifetime;
 mod pipelines;
+mod presentation;
 mod queries;
 mod render_passes;
 mod support;

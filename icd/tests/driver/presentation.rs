@@ -1,5 +1,6 @@
 //! Swapchains, on a headless surface and in the windows of a private X server.
 
+use std::ffi::{CStr, CString};
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
@@ -41,7 +42,7 @@ impl<'a> Chain<'a> {
     /// The index of an image, and whether the swapchain is suboptimal.
     fn acquire(&self, timeout: u64) -> Result<(u32, bool), vk::Result> {
         unsafe {
-            let fence = self.gpu.create_fence(&Default::default(), None).unwrap();
+            let fence = self.gpu.own(self.gpu.create_fence(&Default::default(), None), ash::Device::destroy_fence);
             let acquired = self.commands.acquire_next_image(self.handle, timeout, vk::Semaphore::null(), fence);
             assert_eq!(self.gpu.get_fence_status(fence), Ok(acquired.is_ok()));
             acquired
@@ -61,7 +62,8 @@ impl<'a> Chain<'a> {
         let layers = vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::COLOR).layer_count(1);
         let region = vk::BufferImageCopy::default().image_subresource(layers).image_extent(WINDOW.into());
         let image = self.images[index as usize];
-        self.gpu.run(|list| unsafe { self.gpu.cmd_copy_buffer_to_image(list, buffer.handle, image, GENERAL, &[region]) });
+        self.gpu
+            .run(|list| unsafe { self.gpu.cmd_copy_buffer_to_image(list, buffer.handle, image, GENERAL, &[region]) });
         self.present(index);
     }
 }
@@ -76,7 +78,12 @@ impl Drop for Chain<'_> {
 }
 
 fn gpu() -> Gpu {
-    Gpu::with(vk::API_VERSION_1_3, &[khr::swapchain::NAME])
+    let surfaces = [khr::surface::NAME, khr::xcb_surface::NAME, ext::headless_surface::NAME].map(CStr::as_ptr);
+    let instance =
+        unsafe { entry().create_instance(&vk::InstanceCreateInfo::default().enabled_extension_names(&surfaces), None) }
+            .unwrap();
+    let physical = unsafe { instance.enumerate_physical_devices() }.unwrap()[0];
+    Gpu::on((instance, physical), &[khr::swapchain::NAME])
 }
 
 struct Server(Child);
@@ -88,7 +95,7 @@ impl Server {
         command.args(["-displayfd", "1", "-nolisten", "tcp", "-terminate", "-screen", "0", "320x64x24"]).args(options);
         let mut server = Self(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?);
         let display = BufReader::new(server.0.stdout.take()?).lines().next()?.ok()?;
-        let name = std::ffi::CString::new(format!(":{display}")).ok()?;
+        let name = CString::new(format!(":{display}")).ok()?;
         Some((server, XCBConnection::connect(Some(&name)).unwrap().0))
     }
 }
@@ -105,12 +112,10 @@ fn images_come_back_in_the_order_that_they_were_presented() {
     let gpu = gpu();
     let headless = ext::headless_surface::Instance::new(&entry(), &gpu.instance);
     let chain = Chain::new(&gpu, unsafe { headless.create_headless_surface(&Default::default(), None) }.unwrap());
-    assert_eq!([0, 0, 0, 1000].map(|timeout| chain.acquire(timeout)), [
-        Ok((0, false)),
-        Ok((1, false)),
-        Err(vk::Result::NOT_READY),
-        Err(vk::Result::TIMEOUT)
-    ]);
+    assert_eq!(
+        [0, 0, 0, 1000].map(|timeout| chain.acquire(timeout)),
+        [Ok((0, false)), Ok((1, false)), Err(vk::Result::NOT_READY), Err(vk::Result::TIMEOUT)]
+    );
     chain.present(1);
     chain.present(0);
     assert_eq!([0, 0].map(|timeout| chain.acquire(timeout)), [Ok((1, false)), Ok((0, false))]);
@@ -127,7 +132,8 @@ fn a_window_shows_each_image_with_and_without_shared_memory_and_its_changes_are_
 
         let gpu = gpu();
         let info = vk::XcbSurfaceCreateInfoKHR::default().connection(x.get_raw_xcb_connection()).window(window);
-        let surface = unsafe { khr::xcb_surface::Instance::new(&entry(), &gpu.instance).create_xcb_surface(&info, None) };
+        let surface =
+            unsafe { khr::xcb_surface::Instance::new(&entry(), &gpu.instance).create_xcb_surface(&info, None) };
         let chain = Chain::new(&gpu, surface.unwrap());
         for frame in 0..3 {
             let pixels = Vec::from_iter((0..WINDOW.width * WINDOW.height).map(|pixel| pixel | frame << 16));
