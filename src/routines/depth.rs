@@ -92,7 +92,7 @@ impl Tests {
     }
 }
 
-fn compare<'b, T: Number>(op: vk::CompareOp, new: Val<'b, T>, stored: Val<'b, T>) -> Bool<'b> {
+pub(super) fn compare<'b, T: Number>(op: vk::CompareOp, new: Val<'b, T>, stored: Val<'b, T>) -> Bool<'b> {
     match op {
         vk::CompareOp::LESS => new.lt(stored),
         vk::CompareOp::LESS_OR_EQUAL => new.le(stored),

@@ -50,12 +50,17 @@ pub(super) enum Adjacency {
 #[derive(Clone, Copy)]
 pub(super) struct Span<'b> {
     pub taps: [Tap<'b>; 2],
-    /// The weight of the second, below [`ONE`].
-    pub fraction: U32<'b>,
+    /// Holds [`Span::fraction`] in its low bits.
+    pub position: U32<'b>,
     pub adjacency: Adjacency,
 }
 
 impl<'b> Span<'b> {
+    /// The weight of the second texel, below [`ONE`].
+    pub fn fraction(&self) -> U32<'b> {
+        self.position & (ONE - 1)
+    }
+
     pub fn indices(&self) -> [U32<'b>; 2] {
         self.taps.map(|tap| tap.index)
     }
@@ -84,7 +89,7 @@ impl<'b> Axis<'b> {
         let first = position >> SUBTEXEL_BITS;
         let taps = [first, (first + 1).min(self.last())].map(|index| self.inside(index));
         let adjacency = if all_finite { Adjacency::NextOrIdle } else { Adjacency::NextOrSame };
-        Span { taps, fraction: position & (ONE - 1), adjacency }
+        Span { taps, position, adjacency }
     }
 
     /// The very texels that Vulkan names, whatever their weights.
@@ -94,22 +99,22 @@ impl<'b> Axis<'b> {
             // The only index out of range is -1, which the unsigned minimum wraps.
             let first = (position >> SUBTEXEL_BITS).min(self.last());
             let taps = [first, first.eq(self.last()).select(0, first + 1)].map(|index| self.inside(index));
-            return Span { taps, fraction: position & (ONE - 1), adjacency: Adjacency::MostlyNext };
+            return Span { taps, position, adjacency: Adjacency::MostlyNext };
         }
-        let (first, fraction) = self.unwrapped();
+        let (first, position) = self.unwrapped();
         let adjacency = match self.wrap {
             Wrap::Repeat => Adjacency::MostlyNext,
             Wrap::ClampToEdge | Wrap::ClampToBorder => Adjacency::NextOrSame,
             Wrap::MirroredRepeat | Wrap::MirrorClampToEdge => Adjacency::Unknown,
         };
-        Span { taps: [first, first + 1].map(|index| self.wrapped(index)), fraction, adjacency }
+        Span { taps: [first, first + 1].map(|index| self.wrapped(index)), position, adjacency }
     }
 
-    /// The index of the first texel to blend, before wrapping, and the weight of the next.
+    /// The index of the first texel to blend, before wrapping, and the [position](Span::position).
     pub fn unwrapped(self) -> (I32<'b>, U32<'b>) {
         let far = FAR * ONE as f32;
         let position = self.fixed_position().clamp(-far, far).to_nearest_i32();
-        (self.with_offset(position >> SUBTEXEL_BITS), position.unsigned() & (ONE - 1))
+        (self.with_offset(position >> SUBTEXEL_BITS), position.unsigned())
     }
 
     /// The coordinate without its whole periods, which would cost it precision.

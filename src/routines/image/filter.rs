@@ -1,6 +1,5 @@
 //! From encoded texels to one filtered value (Vulkan, "Texel Input Operations" and "Texel Filtering").
 
-use ash::vk;
 use quadrille_runtime::format::Numeric;
 use quadrille_runtime::image::{Reduction, SUBTEXEL_BITS};
 use smallvec::{SmallVec, smallvec};
@@ -9,6 +8,7 @@ use super::axis::{ONE, Span, float};
 use super::footprint::Footprint;
 use super::view::{Sampler, View};
 use crate::ir::{Bool, F32, U32};
+use crate::routines::depth::compare;
 use crate::routines::format::{self, Texel, Words, missing_channel};
 
 /// Red, green, blue and alpha.
@@ -38,23 +38,26 @@ impl<'b> Reader<'b> {
             texel[channel] = is_border.select(self.sampler.border(format, channel), texel[channel]);
         }
         if let Some(reference) = self.reference {
-            texel[0] = self.passes(reference, texel[0].bitcast()).select::<f32>(1.0, 0.0).to_bits();
+            texel[0] = self.passes(reference, words, is_border).select::<f32>(1.0, 0.0).to_bits();
         }
         texel
     }
 
-    /// Vulkan, "Depth Compare Operation".
-    fn passes(self, reference: F32<'b>, depth: F32<'b>) -> Bool<'b> {
-        let range = self.view.format.numeric.normalised_range();
-        let reference = range.map_or(reference, |[low, high]| reference.clamp(low, high));
-        match self.sampler.key.compare {
-            vk::CompareOp::LESS => reference.lt(depth),
-            vk::CompareOp::LESS_OR_EQUAL => reference.le(depth),
-            vk::CompareOp::GREATER => reference.gt(depth),
-            vk::CompareOp::GREATER_OR_EQUAL => reference.ge(depth),
-            vk::CompareOp::EQUAL => reference.eq(depth),
-            vk::CompareOp::NOT_EQUAL => reference.ne(depth),
-            other => depth.builder().splat(other == vk::CompareOp::ALWAYS),
+    /// Vulkan, "Depth Compare Operation". For a fixed-point format the reference is encoded, as a depth test's would
+    /// be, which spares decoding every texel.
+    fn passes(self, reference: F32<'b>, words: &[U32<'b>], is_border: Bool<'b>) -> Bool<'b> {
+        let (format, op) = (self.view.format, self.sampler.key.compare);
+        let border = self.sampler.border(format, 0);
+        match format.channels[0].filter(|_| format.numeric == Numeric::Unorm) {
+            Some(red) => {
+                let encoded = |value| format::field(red, &format::encode(format, [value; 4]));
+                compare::<u32>(
+                    op,
+                    encoded(reference.to_bits()),
+                    is_border.select(encoded(border), format::field(red, words)),
+                )
+            }
+            None => compare(op, reference, is_border.select::<u32>(border, format::decode(format, words)[0]).bitcast()),
         }
     }
 
@@ -79,13 +82,20 @@ impl<'b> Reader<'b> {
         if self.blends_bytes() && !has_border {
             let mut slices = texels.chunks(4).map(|slice| self.blend_bytes(slice, spans));
             let near = slices.next().expect("a footprint has texels");
-            return slices.next().map_or(near, |far| self.mix(near, far, spans[2].fraction));
+            return slices.next().map_or(near, |far| self.mix(near, far, spans[2].fraction()));
         }
-        let mut weights: SmallVec<[F32; 8]> = smallvec![spans[0].fraction.builder().splat(1.0)];
+        let mut weights: SmallVec<[F32; 8]> = smallvec![spans[0].position.builder().splat(1.0)];
         for span in spans {
-            let seconds: SmallVec<[F32; 4]> = weights.iter().map(|&whole| whole * weight(span.fraction)).collect();
+            let seconds: SmallVec<[F32; 4]> = weights.iter().map(|&whole| whole * weight(span.fraction())).collect();
             weights.iter_mut().zip(&seconds).for_each(|(whole, &second)| *whole -= second);
             weights.extend(seconds);
+        }
+        if let Some(reference) = self.reference.filter(|_| self.sampler.key.reduction == Reduction::Average) {
+            let taps = texels.iter().zip(weights).enumerate();
+            let sum = taps.fold(reference.builder().splat(0.0), |sum, (position, (words, weight))| {
+                self.passes(reference, words, footprint.is_border(position)).select(weight + sum, sum)
+            });
+            return [sum; 4];
         }
         let color =
             |(position, words): (usize, &Words<'b>)| self.read(words, footprint.is_border(position)).map(U32::bitcast);
@@ -129,13 +139,13 @@ impl<'b> Reader<'b> {
     /// Blends one row or two of 8-bit texels in 8.8 fixed point. Equal texels give exactly their decoded value.
     fn blend_bytes(self, texels: &[Words<'b>], spans: &[Span<'b>]) -> Color<'b> {
         const { assert!(SUBTEXEL_BITS == 8, "a byte times a weight must fill 16 bits") };
-        let right = spans[0].fraction.pick_bytes(TO_LOW_BYTES);
+        let right = spans[0].position.pick_bytes(TO_LOW_BYTES);
         let left = (ONE << 16 | ONE) - right;
         let blend = |unpack: fn(U32<'b>) -> U32<'b>| {
             let row = |pair: &[Words<'b>]| unpack(pair[0][0]).mul16(left).add16(unpack(pair[1][0]).mul16(right));
             let top = row(texels);
             spans.get(1).map_or(top, |span| {
-                let down = span.fraction.pick_bytes(TO_HIGH_BYTES);
+                let down = span.position.pick_bytes(TO_HIGH_BYTES);
                 top.sub16(top.mul_high16(down)).add16(row(&texels[2..]).mul_high16(down))
             })
         };

@@ -75,7 +75,7 @@ impl<'b> Footprint<'b> {
 
 /// The two texels of `span` in each of `rows`.
 fn load_pairs<'b>(view: View<'b>, rows: &[U32<'b>], span: &Span<'b>) -> Texels<'b> {
-    let (b, bytes, [left, right]) = (span.fraction.builder(), view.format.bytes, span.indices());
+    let (b, bytes, [left, right]) = (span.position.builder(), view.format.bytes, span.indices());
     let single = |row, column| format::load(b, view.format, view.texel(row, column));
     if span.adjacency == Adjacency::Unknown || !bytes.is_power_of_two() || bytes > MAX_PAIRED_BYTES {
         return rows.iter().flat_map(|&row| [single(row, left), single(row, right)]).collect();

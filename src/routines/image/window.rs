@@ -46,12 +46,15 @@ impl<'b> Window<'b> {
         // The lanes at the block's corners are 0, 2, 5 and 7, and one of them has the least of each coordinate.
         let least = |a: U32<'b>, b: U32<'b>| a.sub16(a.sub_sat16(b));
         let diagonal = least(corner, corner.shuffle(b.lane_index() ^ 7));
-        let origin = least(diagonal, diagonal.swizzle([2, 3, 0, 1])).shuffle(0);
+        // The minimum moves a window whose rows would leave the image to where they do not.
+        let lowest = (level.extent[1].max(ROWS as u32) - ROWS as u32) * ROW;
+        let origin = least(diagonal, diagonal.swizzle([2, 3, 0, 1])).min(lowest).shuffle(0);
         let first = corner.sub16(origin);
 
         let step = if across.adjacency == Adjacency::NextOrIdle { b.splat(1) } else { right - left };
         let inside = first.sub_sat16((ROWS as u32 - 2) * ROW | (COLUMNS - 2)).eq(0);
-        let unbroken = step.le(1) & bottom.eq((top + 1).min(level.extent[1] - 1));
+        let unbroken =
+            (step.le(1) | (across.adjacency == Adjacency::NextOrSame)) & bottom.eq((top + 1).min(level.extent[1] - 1));
         Some(Self { origin, first, step, fits: (inside & unbroken).all() })
     }
 
@@ -59,9 +62,9 @@ impl<'b> Window<'b> {
     pub fn load(&self, view: View<'b>, level: &Level<'b>) -> Texels<'b> {
         let b = view.descriptor.builder();
         let column = (self.origin & (ROW - 1)) + (b.lane_index() & (COLUMNS - 1));
+        let first = view.texel(level.row(self.origin / ROW, b.splat(0)), column);
         let rows: [Words; ROWS] = std::array::from_fn(|row| {
-            let y = (self.origin / ROW + row as u32).min(level.extent[1] - 1);
-            format::load(b, view.format, view.texel(level.row(y, b.splat(0)), column))
+            format::load(b, view.format, first.at((level.extent[1] - 1).min(row as u32) * level.row_pitch))
         });
         let texel = |rows: &[Words<'b>], column: U32<'b>| -> Words {
             let word = |index: usize| {
