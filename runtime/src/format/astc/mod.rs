@@ -32,16 +32,18 @@ pub(super) fn decode(block: u128, size: [u32; 2], is_srgb: bool, texels: &mut [[
     }
     let Some(block) = Block::parse(block, size) else { return texels.fill(ERROR_COLOR) };
     let widen = |value: u8| u32::from(value) << 8 | if is_srgb { 0x80 } else { value.into() };
-    for (index, texel) in (0..).zip(texels) {
-        let position = [index % size[0], index / size[0]];
-        let weights = block.weights_at(position, size);
-        *texel = block.endpoints[block.partition_at(position, size)].map_or(ERROR_COLOR, |[first, second]| {
-            std::array::from_fn(|channel| {
-                let weight = weights[usize::from(block.second_plane == Some(channel))];
-                let sum = widen(first[channel]) * (FULL_WEIGHT - weight) + widen(second[channel]) * weight;
-                narrow((sum + FULL_WEIGHT / 2) / FULL_WEIGHT)
-            })
-        });
+    let endpoints = block.endpoints.map(|pair| pair.map(|pair| pair.map(|color| color.map(widen))));
+    let steps = [0, 1].map(|axis| (1024 + size[axis] / 2) / (size[axis] - 1) * (block.grid[axis] - 1));
+    for (y, row) in (0..).zip(texels.chunks_exact_mut(size[0] as usize)) {
+        for (x, texel) in (0..).zip(row) {
+            *texel = endpoints[block.partition_at(x, y)].map_or(ERROR_COLOR, |[first, second]| {
+                let weights = block.weights_at((steps[0] * x + 32) >> 6, (steps[1] * y + 32) >> 6);
+                std::array::from_fn(|channel| {
+                    let sum = first[channel] * (FULL_WEIGHT - weights[channel]) + second[channel] * weights[channel];
+                    narrow((sum + FULL_WEIGHT / 2) / FULL_WEIGHT)
+                })
+            });
+        }
     }
 }
 
@@ -78,13 +80,11 @@ fn block_mode(mode: u32) -> Option<([u32; 2], Range, bool)> {
 /// A legal block, unpacked.
 struct Block {
     grid: [u32; 2],
-    /// From 0 to [`FULL_WEIGHT`], in rows, with two planes interleaved.
-    weights: [u8; MAX_WEIGHTS as usize],
+    /// From 0 to [`FULL_WEIGHT`], in rows, for each plane.
+    weights: [[u8; MAX_WEIGHTS as usize]; 2],
     /// The channel that has weights of its own.
     second_plane: Option<usize>,
-    partitions: u32,
-    /// Which pattern the partitions form.
-    seed: u32,
+    sawteeth: [[u32; 3]; 4],
     /// `None` for an HDR partition.
     endpoints: [Option<[[u8; 4]; 2]>; 4],
 }
@@ -119,50 +119,53 @@ impl Block {
         let count = Some(modes.iter().map(|&mode| endpoints::values(mode)).sum()).filter(|&n| n <= MAX_COLOR_VALUES)?;
         let range = COLOR_RANGES.into_iter().find(|range| start + range.size(count) <= end)?;
         let mut values = range.unpack(block >> start, count).map(|value| range.color(value));
-        let (mut endpoints, mut weights) = ([None; 4], [0; MAX_WEIGHTS as usize]);
+        let (mut endpoints, mut weights) = ([None; 4], [[0; MAX_WEIGHTS as usize]; 2]);
         for (pair, &mode) in endpoints.iter_mut().zip(modes) {
             *pair = endpoints::decode(mode, &mut values);
         }
-        for (weight, value) in weights.iter_mut().zip(weight_range.unpack(block.reverse_bits(), weight_count)) {
-            *weight = weight_range.weight(value);
+        for (index, value) in weight_range.unpack(block.reverse_bits(), weight_count).enumerate() {
+            let (plane, point) = if is_dual { (index % 2, index / 2) } else { (0, index) };
+            weights[plane][point] = weight_range.weight(value);
         }
-        Some(Self { grid, weights, second_plane, partitions, seed: bits(block, 13, 10), endpoints })
+        Some(Self { grid, weights, second_plane, sawteeth: sawteeth(bits(block, 13, 10), partitions, size), endpoints })
     }
 
-    /// "Weight Infill": the weight of each plane, interpolated in sixteenths of a grid cell.
-    fn weights_at(&self, position: [u32; 2], size: [u32; 2]) -> [u32; 2] {
-        let [x, y] = [0, 1].map(|axis| {
-            let scale = (1024 + size[axis] / 2) / (size[axis] - 1);
-            (scale * position[axis] * (self.grid[axis] - 1) + 32) >> 6
-        });
-        let (first, right, down) = (y / 16 * self.grid[0] + x / 16, x % 16, y % 16);
-        let both = (right * down + 8) >> 4;
-        let below = self.grid[0];
-        let shares = [(0, 16 + both - right - down), (1, right - both), (below, down - both), (below + 1, both)];
-        let planes = 1 + u32::from(self.second_plane.is_some());
-        [0, planes - 1].map(|plane| {
+    /// "Weight Infill": the weight of each channel at a point of the grid, given in sixteenths of a cell.
+    fn weights_at(&self, x: u32, y: u32) -> [u32; 4] {
+        let (top, right, down) = (y / 16 * self.grid[0] + x / 16, x % 16, y % 16);
+        let (bottom, both) = (top + self.grid[0], (right * down + 8) >> 4);
+        let weight = |plane: usize| {
             // A point past the grid's end has no share.
-            let weight = |step| self.weights.get(((first + step) * planes + plane) as usize).map_or(0, |&w| w.into());
-            (shares.iter().map(|&(step, share)| weight(step) * share).sum::<u32>() + 8) >> 4
-        })
+            let at = |point: u32| u32::from(self.weights[plane][(point % MAX_WEIGHTS) as usize]);
+            let upper = at(top) * (16 + both - right - down) + at(top + 1) * (right - both);
+            (upper + at(bottom) * (down - both) + at(bottom + 1) * both + 8) >> 4
+        };
+        let mut weights = [weight(0); 4];
+        if let Some(channel) = self.second_plane {
+            weights[channel] = weight(1);
+        }
+        weights
     }
 
-    /// "Partition Pattern Generation": each partition has a sawtooth, and the highest wins.
-    fn partition_at(&self, position: [u32; 2], size: [u32; 2]) -> usize {
-        if self.partitions == 1 {
-            return 0;
-        }
-        let is_small = size[0] * size[1] < 31;
-        let [x, y] = position.map(|coordinate| coordinate << u32::from(is_small));
-        let random = hash(self.seed + 1024 * (self.partitions - 1));
-        let mut shifts = [if self.partitions == 3 { 6 } else { 5 }, 5 - bits(self.seed, 1, 1)];
-        shifts.rotate_left(self.seed as usize % 2);
-        let height = |&partition: &u32| {
-            let slope = |axis: u32| bits(random, 8 * partition + 4 * axis, 4).pow(2) >> shifts[axis as usize];
-            (slope(0) * x + slope(1) * y + (random >> (14 - 4 * partition))) % 64
-        };
-        (0..self.partitions).rev().max_by_key(height).unwrap_or(0) as usize
+    /// The partition whose sawtooth is highest.
+    fn partition_at(&self, x: u32, y: u32) -> usize {
+        let heights = self.sawteeth.map(|[across, down, phase]| (across * x + down * y + phase) % 64);
+        (1..4).fold(0, |best, other| if heights[other] > heights[best] { other } else { best })
     }
+}
+
+/// "Partition Pattern Generation": the two slopes and the phase of each partition's sawtooth. An absent one is flat.
+fn sawteeth(seed: u32, partitions: u32, size: [u32; 2]) -> [[u32; 3]; 4] {
+    let is_small = size[0] * size[1] < 31;
+    let random = hash(seed + 1024 * (partitions - 1));
+    let mut shifts = [if partitions == 3 { 6 } else { 5 }, 5 - bits(seed, 1, 1)];
+    shifts.rotate_left(seed as usize % 2);
+    [0, 1, 2, 3].map(|partition| {
+        let slope = |axis: u32| {
+            bits(random, 8 * partition + 4 * axis, 4).pow(2) >> shifts[axis as usize] << u32::from(is_small)
+        };
+        if partition < partitions { [slope(0), slope(1), random >> (14 - 4 * partition)] } else { [0; 3] }
+    })
 }
 
 fn hash(mut value: u32) -> u32 {
