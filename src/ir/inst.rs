@@ -104,7 +104,7 @@ impl Inst {
 /// An access to adjacent elements at `base + offset + displacement`, a sum that does not wrap. Any alignment will do,
 /// except for atomics.
 ///
-/// The place's operands are `base: I64`, `offset: I32` (unsigned), and for [`Bounds::Checked`] `limit: I32`.
+/// The place's operands are `base: I64`, `offset: I32` (unsigned), and for a checked one `limit: I32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     /// What each element is.
@@ -130,7 +130,7 @@ impl Access {
 
     /// How many of the statement's operands give the place.
     pub const fn place_operands(self) -> usize {
-        if matches!(self.bounds, Bounds::Checked) { 3 } else { 2 }
+        if matches!(self.bounds, Bounds::Checked | Bounds::CheckedEach { .. }) { 3 } else { 2 }
     }
 }
 
@@ -188,6 +188,11 @@ pub enum Bounds {
     /// A check: where `offset + displacement + size > limit`, all elements read as zero and none is written. The first
     /// 16 bytes at `base` must be readable whatever the limit.
     Checked,
+    /// For a load, a check like that on each element by itself.
+    CheckedEach {
+        /// Whether an element's distance from the first is added to the offset, where it wraps, or to the displacement.
+        wraps: bool,
+    },
     /// The offset's arithmetic, in every lane, executing or not, and without the help of any enclosing condition.
     Trusted,
     /// The program, in executing lanes only. For raw device addresses, and places that a condition guards.

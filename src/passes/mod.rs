@@ -7,9 +7,11 @@
 
 mod dominators;
 mod legalise;
+mod merge;
 mod promote;
 mod prune;
 mod settle;
+mod shape;
 mod tidy;
 mod tree;
 mod unroll;
@@ -48,6 +50,7 @@ pub fn lower(mut function: Function, backend: Backend, show: Show) -> wide::Func
         ("link", &|_| {}),
         ("promote-routines", &promote::run),
         ("prune-routines", &prune::run),
+        ("merge", &merge::run),
         ("legalise", &|function| legalise::run(function, backend)),
     ];
     run(&passes, &mut function, show);

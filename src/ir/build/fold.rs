@@ -2,7 +2,6 @@
 
 use smallvec::SmallVec;
 
-use super::range::filled;
 use super::{Operands, State};
 use crate::ir::{Constant, Op, Type, Value};
 
@@ -133,7 +132,7 @@ impl State {
             Op::AndNot => self.op_with(Op::And, a, !k),
             Op::Mul | Op::And | Op::UMin if k == 0 => self.constant(zero),
             Op::Mul if k.is_power_of_two() => self.op_with(Op::Shl, a, k.ilog2().into()),
-            Op::And if k == ty.mask() || (ty == Type::I32 && u64::from(filled(max as u32)) & !k == 0) => a,
+            Op::And if k == ty.mask() => a,
             Op::Or if k == ty.mask() => self.constant(Constant::new(ty, k)),
             Op::Xor if k == ty.mask() => self.op(Op::Not, &[a]),
             Op::UShr if max >> shift == 0 => self.constant(zero),
@@ -146,7 +145,7 @@ impl State {
             Op::UDiv if k.is_power_of_two() => self.op_with(Op::UShr, a, k.ilog2().into()),
             Op::URem if k.is_power_of_two() => self.op_with(Op::And, a, k - 1),
             Op::UDiv | Op::URem | Op::SDiv | Op::SRem if ty == Type::I32 && k != 0 => self.divide(op, a, k as u32),
-            _ => return self.fold_nested(op, a, k, ty),
+            _ => return self.fold_bits(op, a, k as u32).or_else(|| self.fold_nested(op, a, k, ty)),
         })
     }
 
@@ -194,6 +193,15 @@ impl State {
                 let mut orders = [(a, b), (b, a)].into_iter();
                 let (y, (x, k)) = orders.find_map(|(y, sum)| Some((y, self.with_constant(sum, Op::Add)?)))?;
                 let variable = self.op(Op::Add, &[x, y]);
+                self.op_with(Op::Add, variable, k)
+            }
+            Op::Sub if self.with_constant(b, Op::And).is_some_and(|masked| masked.0 == a) => {
+                let (_, kept) = self.with_constant(b, Op::And)?;
+                self.op_with(Op::And, a, !kept)
+            }
+            Op::Sub => {
+                let (x, k) = self.with_constant(a, Op::Add)?;
+                let variable = self.op(Op::Sub, &[x, b]);
                 self.op_with(Op::Add, variable, k)
             }
             Op::Join => {

@@ -5,6 +5,7 @@
 //! is dropped, and its results are zeros. This file has the untyped core; [`typed`], [`structured`] and [`place`] put
 //! Rust's types and operators on it, so that a routine reads as the arithmetic it generates.
 
+mod bits;
 mod control;
 mod copy;
 mod fold;
@@ -66,6 +67,8 @@ struct Facts {
     definition: Option<(Op, Operands)>,
     /// For an `I32`, a number that no lane exceeds, executing or not.
     max: u32,
+    /// For an `I32`, how many low bits are zero in every lane.
+    zeros: u32,
 }
 
 impl Builder {
@@ -183,6 +186,7 @@ impl State {
         let value = self.define(constant.ty(), Function::BODY);
         self.function.values[value].constant = Some(constant.bits());
         self.facts[value].max = constant.bits() as u32;
+        self.facts[value].zeros = (constant.bits() as u32).trailing_zeros();
         self.constants.insert(constant, value);
         value
     }
@@ -192,7 +196,7 @@ impl State {
     }
 
     fn define(&mut self, ty: Type, home: RegionId) -> Value {
-        self.facts.push(Facts { home, definition: None, max: u32::MAX });
+        self.facts.push(Facts { home, definition: None, max: u32::MAX, zeros: 0 });
         self.function.values.push(ValueData { ty, constant: None })
     }
 
@@ -249,6 +253,7 @@ impl State {
         for &result in &results {
             self.facts[result].max = self.max_of(inst, args, self.function.ty(result));
             if let Inst::Op(op) = inst {
+                self.facts[result].zeros = self.zeros_of(op, args);
                 self.facts[result].definition = Some((op, std::array::from_fn(|i| *args.get(i).unwrap_or(&args[0]))));
             }
         }

@@ -64,7 +64,8 @@ impl State {
             _ => (args[1], 0),
         };
         let displacement = fixed + u64::from(access.displacement);
-        if displacement < OFFSET_END && u64::from(self.max(variable)) + fixed <= u32::MAX.into() {
+        let last_step = if access.bounds == (Bounds::CheckedEach { wraps: true }) { access.size().into() } else { 0 };
+        if displacement < OFFSET_END && u64::from(self.max(variable)) + fixed + last_step <= u32::MAX.into() {
             (args[1], access.displacement) = (variable, displacement as u32);
         }
 

@@ -220,7 +220,16 @@ impl<'a> Machine<'a> {
         }
         let size = access.element.size() as usize;
         for i in 0..usize::from(access.count) {
-            let address = self.get(place[0], lane).wrapping_add(offset + (i * size) as u64);
+            let mut start = offset + (i * size) as u64;
+            if let Bounds::CheckedEach { wraps } = access.bounds {
+                if wraps {
+                    start = (self.get(place[1], lane) + (i * size) as u64) % (1 << 32) + u64::from(access.displacement);
+                }
+                if start + size as u64 > self.get(place[2], lane) {
+                    continue;
+                }
+            }
+            let address = self.get(place[0], lane).wrapping_add(start);
             let mut old = Constant::zero(access.element.ty());
             if let Some(&result) = stmt.results.get(i) {
                 old = Constant::new(old.ty(), self.memory.read(address, size)?);

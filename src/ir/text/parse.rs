@@ -73,11 +73,16 @@ impl<'t> Words<'t> {
         Some(definitions)
     }
 
+    fn bounds(&mut self) -> Option<Bounds> {
+        let (text, each) = (self.next()?, [false, true].map(|wraps| Bounds::CheckedEach { wraps }));
+        [Bounds::Checked, Bounds::Trusted, Bounds::Executing].into_iter().chain(each).find(|b| b.to_string() == text)
+    }
+
     /// An access to `count` elements, or with none to as many as follow its place.
     fn access(&mut self, count: Option<usize>) -> Option<Access> {
         let mut access = Access {
             space: self.one_of(&[Space::Constant, Space::Thread, Space::Global])?,
-            bounds: self.one_of(&[Bounds::Checked, Bounds::Trusted, Bounds::Executing])?,
+            bounds: self.bounds()?,
             element: self.one_of(&[Element::U8, Element::U16, Element::I32, Element::F32, Element::I64])?,
             displacement: self.number()?,
             count: 0,

@@ -6,7 +6,8 @@ use cranelift_entity::SecondaryMap;
 
 use super::list;
 use crate::ir::{
-    Access, AtomicOp, Constant, Element, End, Function, Inst, Kind, Label, RegionId, Scalar, Stmt, Type, Value, descend,
+    Access, AtomicOp, Bounds, Constant, Element, End, Function, Inst, Kind, Label, RegionId, Scalar, Stmt, Type, Value,
+    descend,
 };
 
 impl Display for Function {
@@ -124,9 +125,18 @@ impl Display for Element {
     }
 }
 
+impl Display for Bounds {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Bounds::CheckedEach { wraps } => f.write_str(if *wraps { "each_offset" } else { "each_displacement" }),
+            _ => f.write_str(&word(self)),
+        }
+    }
+}
+
 impl Display for Access {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {} +{}", word(self.space), word(self.bounds), self.element, self.displacement)
+        write!(f, "{} {} {} +{}", word(self.space), self.bounds, self.element, self.displacement)
     }
 }
 

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use super::Widener;
-use super::memory::Site;
+use super::site::Site;
 use crate::ir::wide::{self, Edge, Inst, Pattern, Transfer, WORD};
 use crate::ir::{Access, AtomicOp, Element, Op, Space, Stmt, Type, Value};
 

@@ -8,9 +8,9 @@
 use cranelift_entity::SecondaryMap;
 
 use super::Widener;
-use super::shape::Shapes;
 use crate::ir::wide::{self, Block, Class, Edge};
 use crate::ir::{Constant, Effect, End, Function, Kind, Label, Op, RegionId, Stmt, Type, Value, descend};
+use crate::passes::shape::Shapes;
 use crate::passes::tree::Tree;
 
 /// A divergent arm of at most so many pure statements runs without first asking whether any lane wants it.

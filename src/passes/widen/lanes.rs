@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use super::Widener;
-use super::memory::Site;
+use super::site::Site;
 use crate::ir::wide::{self, Class, Edge, Spot, WORD};
 use crate::ir::{Op, Slot, Type, Value};
 
@@ -141,7 +141,7 @@ impl Widener<'_> {
             Err(words.inspect(|&(word, row)| self.save_row(word, row)).map(|(_, row)| row).collect())
         };
         let staged: Vec<_> = inputs.iter().map(|&input| stage(input)).collect();
-        let offsets = self.vector(site.offset);
+        let offsets = self.offsets(site);
         let mask = self.inside(site, offsets).map(|inside| self.masked(inside)).unwrap_or_else(|| self.mask());
 
         let (start, end, bits) = (self.out.block(&[SCALAR_WORD]), self.out.block(&[]), self.out.mask_bits(mask));
@@ -158,7 +158,8 @@ impl Widener<'_> {
             })
         });
         let scalars: wide::Values = scalars.collect();
-        let results = each(&mut self.out, scalars[0], scalars[1], &scalars[2..]);
+        let own_offset = self.out.op_with(Op::Add, scalars[1], site.step);
+        let results = each(&mut self.out, scalars[0], own_offset, &scalars[2..]);
         let words: wide::Values = results.into_iter().flat_map(|result| self.out.split_words(result)).collect();
         words
             .into_iter()

@@ -1,18 +1,20 @@
 //! Widening: from one lane's program to the whole batch's.
 //!
-//! One walk over the lane IR, guided by each value's [shape](shape). A value that is uniform, or a base plus a stride
+//! One walk over the lane IR, guided by each value's [shape](super::shape). A value that is uniform, or a base plus a stride
 //! over runs of lanes, is computed in scalar registers, and the rest in vectors; where both forms might be wanted both
 //! are made, and tidying drops the unused one. Uniform branches stay branches and the others become [masks](control).
-//! Shapes turn [memory accesses](memory) into broadcasts and contiguous moves, and [barriers](batches) become switches
+//! Shapes turn [loads](load) and [stores](store) into broadcasts and contiguous moves, and [barriers](batches) become switches
 //! between batches.
 
 mod atomic;
 mod batches;
 mod control;
 mod lanes;
-mod memory;
-mod shape;
+mod load;
+mod site;
+mod store;
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -21,14 +23,14 @@ use smallvec::smallvec;
 
 use self::batches::Frames;
 use self::control::Control;
-use self::shape::Shapes;
+use super::shape::Shapes;
 use crate::ir::wide::{self, Arena, Block, Class, Pattern, Transfer, WORD, has_scalar_form};
 use crate::ir::{DataId, Element, Function, Inst, Lanes, Local, Op, Slot, Stmt, Type, Value};
 
 /// Widens a legalised kernel.
 pub(super) fn run(function: &Function) -> wide::Function {
     let lanes = function.lanes.expect("only a kernel is widened");
-    let shapes = Shapes::new(function, lanes);
+    let shapes = Shapes::proven(function);
     let mut out = wide::Builder::new(lanes);
     out.function.data = function.data.clone();
     let mut used = EntitySet::new();
@@ -38,6 +40,7 @@ pub(super) fn run(function: &Function) -> wide::Function {
         lanes: lanes.get(),
         control: Control::new(function, &shapes),
         shapes,
+        guesses: OnceCell::new(),
         frames: Frames::new(&mut out),
         zeros: out.function.data.push(Arc::new([0; 16])),
         out,
@@ -73,6 +76,8 @@ struct Widener<'a> {
     function: &'a Function,
     lanes: u32,
     shapes: Shapes,
+    /// Made when an access first has no proven shape.
+    guesses: OnceCell<Shapes>,
     out: wide::Builder,
     used: EntitySet<Value>,
     lowered: SecondaryMap<Value, Lowered>,

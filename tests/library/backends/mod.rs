@@ -1,5 +1,6 @@
 //! Every back end, at every lane count, leaves the same bytes in memory as the interpreter.
 
+mod addresses;
 mod memory;
 mod operations;
 #[cfg(target_os = "linux")]

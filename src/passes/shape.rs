@@ -4,6 +4,9 @@
 //! varies. So both start at their best and the function is walked until neither gets worse. Karrenberg and Hack,
 //! "Whole-Function Vectorization", have uniform and consecutive values; here either may hold over *runs* of lanes, as
 //! they do for the quads of a batch of fragments and the rows of a workgroup.
+//!
+//! The same walk also makes *guesses*, for accesses to test at run time. It then takes it that unknown numbers are well
+//! aligned, that clamps change nothing, and that lanes leave a loop together.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
@@ -33,7 +36,7 @@ impl Shape {
     }
 
     /// The same value, seen in runs no longer than `run`.
-    fn cut(self, run: u32) -> Self {
+    pub fn cut(self, run: u32) -> Self {
         if run >= self.run {
             return self;
         }
@@ -67,12 +70,24 @@ pub(super) struct Shapes {
 }
 
 impl Shapes {
-    pub fn new(function: &Function, lanes: Lanes) -> Self {
+    /// The shapes that always hold.
+    pub fn proven(function: &Function) -> Self {
+        Self::find(function, false)
+    }
+
+    /// The shapes that are likely to hold.
+    pub fn guessed(function: &Function) -> Self {
+        Self::find(function, true)
+    }
+
+    fn find(function: &Function, guessing: bool) -> Self {
+        let lanes = function.lanes.expect("only a kernel has shapes");
         let mut known = Self { lanes: lanes.get(), shapes: SecondaryMap::new(), masked: EntitySet::new() };
         for (value, data) in &function.values {
             known.shapes[value] = data.constant.map(|bits| Shape::new(lanes.get(), 0, bits.trailing_zeros()));
         }
-        let mut walk = Walk { function, known, open: SecondaryMap::new(), settled: false };
+        let mut walk =
+            Walk { function, known, guessing, open: SecondaryMap::new(), exits: SecondaryMap::new(), settled: false };
         while !std::mem::replace(&mut walk.settled, true) {
             walk.region(Function::BODY, &[], Nesting::default());
         }
@@ -105,8 +120,11 @@ struct Nesting {
 struct Walk<'a> {
     function: &'a Function,
     known: Shapes,
+    guessing: bool,
     /// The depth and the results of each construct.
     open: SecondaryMap<Label, (u32, &'a [Value])>,
+    /// How many exits to each construct this walk has met.
+    exits: SecondaryMap<Label, u32>,
     /// Whether this walk has so far found nothing that an earlier part of it relied on to be wrong.
     settled: bool,
 }
@@ -129,6 +147,7 @@ impl<'a> Walk<'a> {
                 if nesting.masked_depth >= depth {
                     self.settled &= !self.known.masked.insert(label);
                 }
+                self.exits[label] += 1;
                 self.pass(results, &region.passed);
             }
             End::Repeat => self.settled &= !self.pass(params, &region.passed),
@@ -146,12 +165,12 @@ impl<'a> Walk<'a> {
         }
         let depth = outer.depth + 1;
         let masked_depth = if self.known.is_masked(label) { depth } else { outer.masked_depth };
-        self.open[label] = (depth, &stmt.results);
+        (self.open[label], self.exits[label]) = ((depth, &stmt.results[..]), 0);
         construct
             .kind
             .regions()
             .for_each(|region| self.region(region, &construct.params, Nesting { depth, masked_depth }));
-        if self.known.is_masked(label) {
+        if self.known.is_masked(label) && !(self.guessing && self.exits[label] == 1) {
             stmt.results.iter().for_each(|&result| self.known.shapes[result] = Some(Shape::VARYING));
         }
     }
@@ -165,6 +184,11 @@ impl<'a> Walk<'a> {
             changed |= self.known.shapes[to] != before;
         }
         changed
+    }
+
+    /// A value that is alike within runs, and of which nothing else is known.
+    fn alike(&self, run: u32) -> Shape {
+        Shape::new(run, 0, if self.guessing { u32::BITS } else { 0 })
     }
 
     fn of_result(&self, stmt: &Stmt) -> Shape {
@@ -186,11 +210,7 @@ impl<'a> Walk<'a> {
                     known.is_uniform(stmt.args[0]) && stmt.args[2..].iter().all(|&v| known.is_uniform(v));
                 // Some lane always executes, but not one of every run.
                 let may_load = access.bounds != Bounds::Executing || offset.run == lanes;
-                if is_one_object && may_load && offset.stride == 0 {
-                    Shape::new(offset.run, 0, 0)
-                } else {
-                    Shape::VARYING
-                }
+                if is_one_object && may_load && offset.stride == 0 { self.alike(offset.run) } else { Shape::VARYING }
             }
             _ => Shape::VARYING,
         }
@@ -215,13 +235,23 @@ impl<'a> Walk<'a> {
                 Op::Mul => Shape::new(run, 0, a.zeros + b.zeros),
                 Op::And => Shape::new(run, 0, a.zeros.max(b.zeros)),
                 Op::Or | Op::Xor => Shape::new(run, 0, common_zeros),
-                _ => Shape::new(run, 0, 0),
+                _ => self.alike(run),
             },
+            // Rounding down to a multiple of what the stride is a multiple of.
+            (Op::And, Some(k)) if (!k).checked_ilog2() < Some(a.stride.trailing_zeros()) => {
+                Shape::new(run, a.stride, a.zeros.max(b.zeros))
+            }
+            (Op::UMin | Op::SMin | Op::UMax | Op::SMax, _) if self.guessing && (a.stride == 0 || b.stride == 0) => {
+                if a.stride == 0 { b } else { a }
+            }
+            (Op::UShr | Op::SShr, Some(k)) if self.guessing && k <= a.stride.trailing_zeros() => {
+                Shape::new(run, a.stride >> k, a.zeros.saturating_sub(k))
+            }
             (Op::And, Some(k)) => a.bitwise(|a, lane_bits| {
                 let stride = [(lane_bits, a.stride), (0, 0)].into_iter().find(|kept| k & lane_bits == kept.0)?.1;
                 Some(Shape::new(a.run, stride, a.zeros.max(b.zeros)))
             }),
-            (Op::UShr, Some(k)) => a.bitwise(|a, lane_bits| {
+            (Op::UShr | Op::SShr, Some(k)) if op == Op::UShr || self.guessing => a.bitwise(|a, lane_bits| {
                 let k = k % u32::BITS;
                 let is_whole = lane_bits >> k == 0 || k <= lane_bits.trailing_zeros();
                 is_whole.then(|| Shape::new(a.run, a.stride >> k, a.zeros.saturating_sub(k)))
