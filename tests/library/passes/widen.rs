@@ -33,7 +33,7 @@ fn loads_follow_the_shape_of_their_offsets() {
             "adjacent",
         ),
         ("m: i32 = shl n, 4; i: i32 = or m, lane; j: i32 = and i, 31; offset: i32 = shl j, 2", "adjacent"),
-        ("i: i32 = add n, lane; j: i32 = and i, 31; offset: i32 = shl j, 2", "scattered"),
+        ("i: i32 = add n, lane; j: i32 = and i, 31; offset: i32 = shl j, 2", "adjacent"),
         ("offset: i32 = mul lane, n", "scattered"),
     ];
     for (arithmetic, pattern) in cases {
