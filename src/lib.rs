@@ -58,5 +58,5 @@ pub mod spirv;
 pub use backend::Backend;
 pub use device::*;
 pub use error::{Error, Result};
-pub use pipeline::{Dump, Observer};
-pub use spirv::{Error as ShaderError, ErrorKind as ShaderErrorKind, Specialisation, Stage};
+pub use pipeline::{Dump, Invocation, Message, Observer};
+pub use spirv::{Error as ShaderError, ErrorKind as ShaderErrorKind, SourceLine, Specialisation, Stage};

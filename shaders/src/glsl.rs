@@ -6,14 +6,14 @@ use glslang::error::GlslangError;
 use glslang::include::{IncludeHandler, IncludeResult, IncludeType};
 use glslang::{Compiler, CompilerOptions, ShaderInput, ShaderSource, ShaderStage, SpirvVersion, Target, VulkanVersion};
 
-use crate::{Error, Stage, normalise};
+use crate::{Error, Stage, generate, normalise};
 
 /// Stops a file that includes itself.
 const MAX_INCLUDE_DEPTH: usize = 64;
 
 /// Compiles Vulkan 1.3 GLSL. The entry point is `main`.
 ///
-/// `file` names the source in errors, and `#include` (from `GL_GOOGLE_include_directive`) looks beside it.
+/// `file` names the source in errors and debug lines, and `#include` (from `GL_GOOGLE_include_directive`) looks beside it.
 pub fn compile_glsl(source: &str, stage: Stage, file: &str) -> Result<Vec<u32>, Error> {
     compile_with(source, stage, file, |name| std::fs::read_to_string(name).ok())
 }
@@ -33,17 +33,16 @@ pub(crate) fn compile_with(source: &str, stage: Stage, file: &str, read: Reader)
     let target = Target::Vulkan { version: VulkanVersion::Vulkan1_3, spirv_version: SpirvVersion::SPIRV1_6 };
     let options = CompilerOptions { target, ..CompilerOptions::default() };
     let mut includes = Includes { root: file, read };
-    ShaderInput::new::<(&str, Option<&str>)>(&source, stage, &options, None, Some(&mut includes))
-        .and_then(|input| compiler.create_shader(input)?.compile())
+    let preprocessed = ShaderInput::new::<(&str, Option<&str>)>(&source, stage, &options, None, Some(&mut includes))
+        .and_then(|input| Ok(compiler.create_shader(input)?.get_preprocessed_code()))
         .map_err(|error| match error {
-            GlslangError::PreprocessError(log) | GlslangError::ParseError(log) | GlslangError::LinkError(log) => {
-                first_error(&log.log, file)
-            }
+            GlslangError::PreprocessError(log) | GlslangError::ParseError(log) => first_error(&log.log, file),
             GlslangError::InvalidProfile(_, version, _) | GlslangError::VersionUnsupported(version, _) => {
                 unplaced(file, &format!("Vulkan does not accept this `#version {version}`; use `#version 450`"))
             }
             other => unplaced(file, &other.to_string()),
-        })
+        })?;
+    generate::with_lines(compiler, &preprocessed, stage, file).map_err(|log| first_error(&log, file))
 }
 
 fn unplaced(file: &str, message: &str) -> Error {

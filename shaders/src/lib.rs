@@ -8,9 +8,9 @@
 //! assert_eq!(words[0], 0x0723_0203);
 //! # Ok::<(), quadrille_shaders::Error>(())
 //! ```
-#![forbid(unsafe_code)]
 
 mod built_in;
+mod generate;
 mod glsl;
 mod wgsl;
 

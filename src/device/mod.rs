@@ -117,6 +117,12 @@ impl Device {
         self.0.compiler.timing(|| Executor::new(self, &mut self.0.renderer.lock()).run(list))
     }
 
+    /// Takes what shaders print, and what [`Options::check`] finds, for as long as the receiver lives. Otherwise the
+    /// first goes to standard output and the second to standard error.
+    pub fn messages(&self) -> std::sync::mpsc::Receiver<crate::Message> {
+        self.0.compiler.messages.listen()
+    }
+
     /// The settings in force.
     pub fn options(&self) -> &Options {
         &self.0.options

@@ -23,6 +23,9 @@ pub struct Options {
     /// Whether an index so large that its byte offset overflows counts as outside a buffer, as `robustBufferAccess2`
     /// demands. Otherwise it may wrap round to another place in the same buffer, which is quicker.
     pub exact_bounds: bool,
+    /// Whether shaders report accesses out of bounds and NaN colours, as [messages](super::Device::messages):
+    /// `QUADRILLE_CHECK=1`.
+    pub check: bool,
     /// How long one batch of invocations may run before the device is lost: `QUADRILLE_TIMEOUT` seconds, or 60.
     pub timeout: Option<Duration>,
     /// Whether the renderer takes its fast paths. They give the same bits, so only a test has reason to turn them off.
@@ -39,6 +42,7 @@ impl Default for Options {
             threads: NonZero::new(cpus).unwrap_or(NonZero::<usize>::MIN),
             relaxed_to_half: false,
             exact_bounds: false,
+            check: false,
             timeout: Some(DEFAULT_TIMEOUT),
             shortcuts: true,
             device_addresses: false,
@@ -91,6 +95,10 @@ impl Options {
             options.relaxed_to_half = text == "f16";
             matches!(text, "f16" | "f32").then_some(())
         })?;
+        read("QUADRILLE_CHECK", "1 or 0", |options, text| {
+            options.check = text == "1";
+            matches!(text, "1" | "0").then_some(())
+        })?;
         read("QUADRILLE_TIMEOUT", "a number of seconds, or 0 for no limit", |options, text| {
             let timeout = Duration::try_from_secs_f64(text.parse().ok()?).ok()?;
             options.timeout = (!timeout.is_zero()).then_some(timeout);
@@ -113,6 +121,7 @@ mod tests {
         assert_eq!(with("QUADRILLE_THREADS", "").unwrap(), Options::default());
         assert_eq!(with("QUADRILLE_THREADS", "7").unwrap().threads.get(), 7);
         assert!(with("QUADRILLE_RELAXED", "f16").unwrap().relaxed_to_half);
+        assert!(with("QUADRILLE_CHECK", "1").unwrap().check);
         assert_eq!(with("QUADRILLE_TIMEOUT", "0.5").unwrap().timeout, Some(Duration::from_millis(500)));
         assert_eq!(with("QUADRILLE_TIMEOUT", "0").unwrap().timeout, None);
     }

@@ -112,8 +112,8 @@ impl ShaderStage {
     /// The entry point in the lane IR, under the device's options.
     pub(super) fn translate(&self, device: &Device, stage: Stage) -> Result<spirv::Shader> {
         let _mode = StandardFloatMode::enter();
-        let &super::Options { relaxed_to_half, device_addresses, exact_bounds, .. } = device.options();
-        let options = spirv::Options { relaxed_to_half, device_addresses, exact_bounds };
+        let &super::Options { relaxed_to_half, device_addresses, exact_bounds, check, .. } = device.options();
+        let options = spirv::Options { relaxed_to_half, device_addresses, exact_bounds, check };
         let request = Request { entry_point: &self.entry_point, stage, specialisation: &self.specialisation, options };
         Ok(self.shader.module.translate(&request)?)
     }

@@ -7,6 +7,7 @@ use quadrille_runtime::watchdog::Watchdog;
 
 use super::Kernel;
 use super::dump::{self, Dump, Observer};
+use super::messages::Messages;
 use super::sampling::Routines;
 use super::transfer::Transfers;
 use crate::backend::Backend;
@@ -62,13 +63,15 @@ pub struct Compiler {
     pub routines: Routines,
     /// Blits and resolves.
     pub transfers: Transfers,
+    /// What shaders print, and what checks find.
+    pub messages: Messages,
 }
 
 impl Compiler {
     /// A compiler that has compiled nothing yet. Its shaders stop when a batch has run for `timeout`.
     pub fn new(generator: Generator, timeout: Option<Duration>) -> Self {
         let (routines, watchdog) = (Routines::new(generator.clone()), timeout.map(Watchdog::new));
-        Self { generator, watchdog, routines, transfers: Transfers::default() }
+        Self { generator, watchdog, routines, transfers: Transfers::default(), messages: Messages::default() }
     }
 
     /// How many lanes one register holds.
@@ -93,6 +96,7 @@ impl Compiler {
     /// Simplifies a shader, once, for all the kernels that it will be part of.
     pub fn optimise(&self, shader: &mut Shader, name: &str) -> Result<()> {
         let _mode = StandardFloatMode::enter();
+        self.messages.link(shader, name);
         let Shader { function, imports, stage, .. } = shader;
         let takes_derivatives = |id| *stage == Stage::Fragment && imports[id].takes_derivatives();
         passes::optimise(function, &takes_derivatives, &mut |pass, ir| self.generator.show(name, Dump::Pass(pass, ir)));

@@ -8,6 +8,8 @@ mod compile;
 pub mod compute;
 mod dump;
 pub mod graphics;
+mod messages;
+mod printf;
 mod resources;
 mod sampling;
 pub mod transfer;
@@ -15,6 +17,7 @@ mod variants;
 
 pub use compile::{Compiler, Generator};
 pub use dump::{Dump, Observer};
+pub use messages::{Invocation, Message};
 pub use resources::{Bound, ImageKeys, Linker, MAX_DYNAMIC_ARRAY, Resources};
 pub use variants::Variants;
 

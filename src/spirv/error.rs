@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::SourceLine;
+
 /// The result of reading or translating SPIR-V.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -17,15 +19,6 @@ pub enum ErrorKind {
     TooLarge,
     /// The module has no entry point of the name and stage asked for.
     NoEntryPoint,
-}
-
-/// A line of the source that a module was compiled from.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct SourceLine {
-    /// The file's name, as the compiler recorded it.
-    pub file: String,
-    /// The line, counted from 1.
-    pub line: u32,
 }
 
 /// A refused module. It prints as one line that names the cause, the instruction, and the source line if known.
@@ -92,8 +85,8 @@ impl fmt::Display for Error {
         })?;
         if let Some((name, offset)) = &self.0.instruction {
             write!(f, "{name} at word {offset}")?;
-            if let Some(SourceLine { file, line }) = &self.0.line {
-                write!(f, " ({file}:{line})")?;
+            if let Some(line) = &self.0.line {
+                write!(f, " ({line})")?;
             }
             f.write_str(": ")?;
         }

@@ -4,9 +4,12 @@
 //! function into a kernel and gives each import a meaning. Every value that crosses a stage's interface is 32 bits:
 //! narrower ones are widened (f16 to f32), and a 64-bit one is two flat `I32` components.
 
+use std::sync::Arc;
+
 use cranelift_entity::PrimaryMap;
 use spirv::{BuiltIn, Dim};
 
+use super::SourceLine;
 use crate::ir::{Effect, Function, ImportId, Inst, Stmt, Type, Value, Values};
 
 /// The stage that a shader runs in.
@@ -85,6 +88,8 @@ pub enum Import {
     Buffer(Binding),
     /// `(image's array index, sampler's array index, operands) -> results`: see [`ImageOperands`] and [`ImageOp`].
     Image(ImageUse),
+    /// `(invocation, operands) -> ()`, all `I32`: a message for the shader's author.
+    Report(Report),
 }
 
 impl Import {
@@ -99,13 +104,61 @@ impl Import {
     /// The effect of its statement.
     pub fn effect(&self) -> Effect {
         match self {
-            Import::Output(_) => Effect::Writes,
+            Import::Output(_) | Import::Report(_) => Effect::Writes,
             Import::Image(image) if image.instruction.op == ImageOp::Write => Effect::Writes,
             Import::Image(ImageUse { instruction: ImageInstruction { op, .. }, .. }) if op.is_query() => Effect::Pure,
             Import::Image(_) => Effect::Reads,
             _ => Effect::Pure,
         }
     }
+}
+
+/// A message that one instruction may give.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Report {
+    /// What it says.
+    pub finding: Finding,
+    /// Where the instruction is in its module.
+    pub word_offset: usize,
+    /// Where it is in its source.
+    pub line: Option<SourceLine>,
+}
+
+impl Report {
+    /// How many operands name the invocation: its global ID, its vertex and instance, or its pixel, padded with zero.
+    pub const INVOCATION_WORDS: usize = 3;
+}
+
+/// What a [`Report`] says, with the operands that follow the invocation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Finding {
+    /// `(low and high words of each number)`: `debugPrintfEXT`.
+    Print {
+        /// The format string.
+        format: Arc<str>,
+        /// How to read each number.
+        kinds: Vec<Printed>,
+    },
+    /// `(index)`: an index is outside its array, vector or matrix.
+    Index {
+        /// How many elements there are.
+        length: u32,
+    },
+    /// `(offset, size)`: an access leaves its buffer, or the object of a variable pointer.
+    Access(Option<Binding>),
+    /// `(coordinates, as many extents)`: a texel is outside its image.
+    Texel(Binding),
+    /// `()`: a NaN is written to a colour output.
+    NanColor,
+}
+
+/// How to read the 64 bits of a printed number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Printed {
+    /// An integer of this width, extended with zeros.
+    Int(u32),
+    /// An f64.
+    Float,
 }
 
 /// One 32-bit component of a stage's interface.

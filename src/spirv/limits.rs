@@ -2,8 +2,8 @@
 
 use super::error::{Result, bail};
 
-/// The words in a module: 64 MiB.
-pub const MODULE_WORDS: u64 = 1 << 24;
+/// The words in a module: 16 MiB.
+pub const MODULE_WORDS: u64 = 1 << 22;
 /// The bound on IDs (SPIR-V §2.17, "Universal Limits").
 pub const ID_BOUND: u64 = 4_194_303;
 /// The types, constants and global variables in a module.
@@ -14,7 +14,7 @@ pub const TYPE_DEPTH: u64 = 255;
 pub const FLOW_DEPTH: u64 = 1023;
 /// The depth of nested constructs and calls once all calls are inlined.
 pub const INLINED_DEPTH: u64 = 4096;
-/// The instructions, plus the scalars that they produce or store, once all calls are inlined.
+/// The instructions, the parts of the values that they handle and the IR values that they become, once all calls are inlined.
 pub const INLINED_SIZE: u64 = 3_000_000;
 /// The bytes of one invocation's variables that are indexed at run time.
 pub const PRIVATE_BYTES: u64 = 1 << 20;
@@ -26,6 +26,8 @@ pub const PUSH_CONSTANT_BYTES: u64 = 256;
 pub const CLIP_DISTANCES: u32 = 8;
 /// The invocations in a workgroup.
 pub const WORKGROUP_INVOCATIONS: u64 = 1024;
+/// The numbers in one `debugPrintfEXT`.
+pub const PRINTED_NUMBERS: u64 = 128;
 /// The locations of a stage's inputs, and of its outputs.
 pub const LOCATIONS: u64 = 32;
 

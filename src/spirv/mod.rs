@@ -12,6 +12,7 @@
 
 mod capabilities;
 mod constants;
+mod debug_info;
 mod decorations;
 mod emit;
 mod error;
@@ -27,7 +28,8 @@ mod types;
 
 pub use capabilities::SUPPORTED as CAPABILITIES;
 pub use constants::Specialisation;
-pub use error::{Error, ErrorKind, SourceLine};
+pub use debug_info::SourceLine;
+pub use error::{Error, ErrorKind};
 pub use interface::*;
 pub use module::Module;
 
@@ -41,6 +43,8 @@ pub struct Options {
     /// `robustBufferAccess2`: an index so large that its offset overflows is out of bounds too. Otherwise it may wrap
     /// round to another place in the same buffer, which lets more accesses be contiguous.
     pub exact_bounds: bool,
+    /// Reports each access that is out of bounds, and each NaN that is written to a colour output.
+    pub check: bool,
 }
 
 /// What to translate.

@@ -3,27 +3,24 @@
 //! Parsing indexes the module's sections and structures each function's control flow. Types and constants wait for
 //! translation, since specialisation constants can change both.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use spirv::{ExecutionModel, Op};
 
+use super::debug_info::DebugInfo;
 use super::decorations::DecorationTable;
-use super::error::{Error, Result, SourceLine, bail, ensure, error};
+use super::error::{Error, Result, bail, ensure, error};
 use super::flow::{Function, TypeIndex};
 use super::interface::Stage;
 use super::limits;
 use super::reader::{Binary, Id, Instruction};
 use super::tables;
 
-/// `DebugSource`, `DebugLine` and `DebugNoLine` of NonSemantic.Shader.DebugInfo.100.
-const DEBUG_SOURCE: u32 = 35;
-const DEBUG_LINE: u32 = 103;
-const DEBUG_NO_LINE: u32 = 104;
-
 /// A set of extended instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ExtendedSet {
     Glsl,
     DebugInfo,
+    DebugPrintf,
     /// A set that may be ignored (SPV_KHR_non_semantic_info).
     NonSemantic,
 }
@@ -158,6 +155,7 @@ impl Module {
                 let set = match inst.string(1)?.0.as_str() {
                     "GLSL.std.450" => ExtendedSet::Glsl,
                     "NonSemantic.Shader.DebugInfo.100" => ExtendedSet::DebugInfo,
+                    "NonSemantic.DebugPrintf" => ExtendedSet::DebugPrintf,
                     name if name.starts_with("NonSemantic.") || name == "OpenCL.DebugInfo.100" => {
                         ExtendedSet::NonSemantic
                     }
@@ -180,31 +178,7 @@ impl Module {
 
     /// Adds the source line to an error that names an instruction.
     pub(super) fn locate(&self, error: Error) -> Error {
-        let line = error.word_offset().and_then(|offset| self.source_line(offset));
+        let line = error.word_offset().and_then(|offset| DebugInfo::new(self).line(offset));
         error.on_line(line)
-    }
-
-    /// The line of the last `OpLine` or `DebugLine` before `offset` in the same function.
-    fn source_line(&self, offset: usize) -> Option<SourceLine> {
-        let before = || self.binary.instructions().take_while(move |inst| inst.offset < offset);
-        let debug_sets: FxHashSet<u32> =
-            self.extended_sets.iter().filter(|(_, set)| **set == ExtendedSet::DebugInfo).map(|(id, _)| id.0).collect();
-        let defining = |op: Op, id: u32| before().find(|inst| inst.op == op && inst.operands.get(1) == Some(&id));
-        let marker = before()
-            .filter(|inst| match (inst.op, inst.operands) {
-                (Op::ExtInst, [_, _, set, DEBUG_LINE | DEBUG_NO_LINE, ..]) => debug_sets.contains(set),
-                (op, _) => matches!(op, Op::Line | Op::NoLine | Op::FunctionEnd),
-            })
-            .last()?;
-        let (file, line) = match (marker.op, marker.operands) {
-            (Op::Line, &[file, line, ..]) => (file, line),
-            (Op::ExtInst, &[_, _, _, DEBUG_LINE, source, line, ..]) => {
-                let &[_, _, _, DEBUG_SOURCE, file, ..] = defining(Op::ExtInst, source)?.operands else { return None };
-                (file, defining(Op::Constant, line)?.word(2).ok()?)
-            }
-            _ => return None,
-        };
-        let name = before().find(|inst| inst.op == Op::String && inst.operands.first() == Some(&file))?;
-        Some(SourceLine { file: name.string(1).ok()?.0, line })
     }
 }

@@ -160,6 +160,8 @@ pub(super) struct Measures {
     pub packed_size: u64,
     pub packed_alignment: u64,
     pub numeric: Option<Numeric>,
+    /// How many steps a walk over all its parts takes; at least its components.
+    pub weight: u64,
     depth: u64,
 }
 
@@ -308,15 +310,17 @@ impl Types {
             packed_size: scalars.iter().map(|scalar| u64::from(scalar.bytes())).sum(),
             packed_alignment: scalars[0].bytes().into(),
             numeric,
+            weight: scalars.len() as u64,
             depth: 0,
         };
-        let repeated = |element, count: u32, numeric| {
+        let repeated = |element, count: u32, numeric: Option<Numeric>| {
             let one: &Measures = self.measures(element);
             Measures {
                 components: one.components.saturating_mul(count.into()),
                 packed_size: one.packed_size.saturating_mul(count.into()),
                 packed_alignment: one.packed_alignment,
                 numeric,
+                weight: one.weight.max(1).saturating_mul(count.into()).saturating_add(numeric.is_none().into()),
                 depth: one.depth + 1,
             }
         };
@@ -344,6 +348,7 @@ impl Types {
                     packed_size: align(member.packed_offset.saturating_add(part.packed_size), packed_alignment),
                     packed_alignment,
                     numeric: None,
+                    weight: whole.weight.saturating_add(part.weight).saturating_add(1),
                     depth: whole.depth.max(part.depth + 1),
                 }
             }),

@@ -1,6 +1,6 @@
 //! An integer of 8, 16, 32 or 64 bits.
 
-use crate::ir::{Bool, Builder, Constant, Op, Operand, Type, U32, U64, Value};
+use crate::ir::{Bool, Builder, Constant, I32, Op, Operand, Type, U32, U64, Value};
 
 /// How an integer's highest bit is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,6 +89,14 @@ impl<'b> Int<'b> {
         }
         let (word, unused) = (self.b.typed::<u32>(self.value), 32 - self.width);
         if signedness == Signed { ((word << unused).signed() >> unused).unsigned() } else { word }
+    }
+
+    /// The nearest `i32` to the signed number.
+    pub fn saturated_word(self) -> I32<'b> {
+        match self.width {
+            64 => self.b.typed::<i64>(self.value).clamp(i64::from(i32::MIN), i64::from(i32::MAX)).low().signed(),
+            _ => self.word(Signed).signed(),
+        }
     }
 
     /// The number extended or cut to `width` bits.

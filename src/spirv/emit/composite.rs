@@ -17,6 +17,7 @@ const UNDEFINED_COMPONENT: u32 = u32::MAX;
 
 impl<'a> Emitter<'a> {
     pub(super) fn composite(&mut self, it: Operation<'a>) -> Result<Object> {
+        self.charge(it.args.operands.len() as u64)?;
         match it.op {
             Op::Undef => {
                 let null = self.constants.intern(&self.types, it.ty, Constant::Null);

@@ -182,7 +182,7 @@ impl<'a> Emitter<'a> {
 
     /// The slot through which values from several blocks become the one result `id`.
     fn merge_cells(&mut self, id: Id, ty: TypeId) -> Result<Cells> {
-        self.charge(self.types.components(ty))?;
+        self.charge_for(ty)?;
         let (b, measures) = (self.b, *self.types.measures(ty));
         let create = || Cells::new(b, measures.components as usize, measures.is_wide());
         Ok(*self.frame().merges.entry(id).or_insert_with(create))

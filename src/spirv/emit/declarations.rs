@@ -166,7 +166,11 @@ impl<'a> Emitter<'a> {
         ensure!(wanted == Some(args.operands.len()), "{} has other parts than these", self.types.describe(ty));
         let part = |(id, index): (Id, u32)| {
             let part = self.as_constant(id).ok_or_else(|| error!(Malformed, "{id} is not a constant"))?;
-            self.check_type(self.constants.type_of(part), self.types.part(ty, index)?.0)?;
+            let (found, wanted) = (self.constants.type_of(part), self.types.part(ty, index)?.0);
+            // An aggregate must match exactly, or constants could nest deeper than types may.
+            let is_aggregate = matches!(self.types[found], Type::Array { .. } | Type::Struct { .. });
+            ensure!(found == wanted || !is_aggregate, "{id} is not of the type of part {index}");
+            self.check_type(found, wanted)?;
             Ok(part)
         };
         args.ids(0).zip(0..).map(part).collect::<Result<_>>().map(Constant::Composite)

@@ -7,6 +7,7 @@ use super::{Emitter, Operation};
 use crate::ir::{self, Bool, Builder, Label, Slot, Value, Values};
 use crate::routines::maths::Real;
 use crate::spirv::error::{Result, ensure};
+use crate::spirv::types::Scalar;
 use crate::spirv::{Import, Output, Stage};
 
 /// For each lane of a quad, the lanes at the far and the near end of a difference.
@@ -56,6 +57,13 @@ impl<'a> Emitter<'a> {
 
     pub(super) fn export_discard(&mut self) -> Result<()> {
         if self.discard.used { self.export(Output::Discarded, self.discard.get(self.b).value()) } else { Ok(()) }
+    }
+
+    /// The fragment's pixel.
+    pub(super) fn pixel(&mut self) -> Result<Values> {
+        let b = self.b;
+        let position = (0..2).map(|axis| self.built_in_input(BuiltIn::FragCoord, axis, Scalar::Float(32)));
+        position.map(|coordinate| Ok(b.op(ir::Op::FToS, &[coordinate?]))).collect()
     }
 
     pub(super) fn is_helper(&mut self) -> Bool<'a> {

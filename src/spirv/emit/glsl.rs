@@ -11,16 +11,10 @@ use crate::routines::maths::convert::Rounding;
 use crate::routines::maths::linear::{self, Reals};
 use crate::routines::maths::{Int, Real, elementary, pack};
 use crate::spirv::error::{Result, ensure};
-use crate::spirv::module::ExtendedSet;
-use crate::spirv::reader::Id;
 use crate::spirv::types::{Numeric, Scalar};
 use crate::spirv::{Position, Stage};
 
 impl<'a> Emitter<'a> {
-    pub(super) fn is_non_semantic(&self, set: Id) -> bool {
-        self.module.extended_sets.get(&set).is_some_and(|&set| set != ExtendedSet::Glsl)
-    }
-
     pub(super) fn glsl(&mut self, it: Operation<'a>) -> Result<Object> {
         let set = it.args.id(0)?;
         ensure!(self.module.extended_sets.contains_key(&set), "{set} is not an imported instruction set");
@@ -188,7 +182,7 @@ impl<'a> Emitter<'a> {
     fn ldexp(&mut self, it: Operation<'a>) -> Result<Object> {
         let (shape, reals) = self.any_reals(it, 0)?;
         let exponents = self.ints(it.args.id(1)?, shape.count())?;
-        self.real_result(it, reals.iter().zip(exponents).map(|(x, exponent)| x.scale(exponent.word(Signed).signed())))
+        self.real_result(it, reals.iter().zip(exponents).map(|(x, exponent)| x.scale(exponent.saturated_word())))
     }
 
     fn pack(&mut self, it: Operation<'a>, count: usize, f: fn(&[F32<'a>]) -> U32<'a>) -> Result<Object> {

@@ -14,6 +14,7 @@ use crate::spirv::types::{ImageType, Scalar, Type};
 use crate::spirv::{Binding, ImageInstruction, ImageOp, ImageOperands, ImageUse, Import, Stage};
 
 const TEXEL_COMPONENTS: usize = 4;
+const CUBE_FACES: i32 = 6;
 
 /// One element of a binding's array.
 #[derive(Clone, Copy)]
@@ -50,6 +51,11 @@ impl ImageType {
             Dim::Dim3D | Dim::DimCube => 3,
             _ => 2,
         }
+    }
+
+    /// The numbers in a size: a cube's are one face's, and then the layers.
+    fn extents(self) -> usize {
+        self.dimensions() - usize::from(self.dim == Dim::DimCube) + usize::from(self.arrayed)
     }
 
     /// The integer coordinates of a texel. A cube's face and layer are one.
@@ -164,11 +170,7 @@ impl<'a> Emitter<'a> {
     /// The coordinates and layer of the fragment in an input attachment.
     fn own_texel(&mut self) -> Result<Values> {
         self.modes.reads_input_attachments = true;
-        let mut coordinates = Values::new();
-        for axis in 0..2 {
-            let position = self.built_in_input(BuiltIn::FragCoord, axis, Scalar::Float(32))?;
-            coordinates.push(self.b.op(ir::Op::FToS, &[position]));
-        }
+        let mut coordinates = self.pixel()?;
         coordinates.push(self.built_in_input(BuiltIn::Layer, 0, Scalar::Int(32))?);
         Ok(coordinates)
     }
@@ -192,7 +194,7 @@ impl<'a> Emitter<'a> {
         request.operands.texel = texel;
         request.operands.texel.resize(TEXEL_COMPONENTS, self.b.constant(ir::Constant::zero(ty.texel.held_as())));
         self.optional_operands(&mut request, inst.skip(3))?;
-        let (image, args) = request.finish(self.b)?;
+        let (image, args) = self.finish_request(&request)?;
         self.with_side_effect(StorageClass::Image, &[], |this| this.import(Import::Image(image), &args, &[]));
         Ok(())
     }
@@ -206,7 +208,7 @@ impl<'a> Emitter<'a> {
         let (class, pointee) = self.pointee(it.ty)?;
         let suits = class == StorageClass::Image && self.types.numeric(pointee)?.count() == 1;
         ensure!(suits && self.types.numeric(pointee)?.scalar == ty.texel, "it gives an Image pointer to {}", ty.texel);
-        let (image, args) = request.finish(self.b)?;
+        let (image, args) = self.finish_request(&request)?;
         Ok(Object::Pointer(Pointer::new(self.b, it.ty, class, pointee, Root::Texel(image, args))))
     }
 
@@ -214,8 +216,8 @@ impl<'a> Emitter<'a> {
         if it.op == Op::ImageQuerySizeLod {
             request.operands.lod = self.words(it.args.id(1)?, 1)?;
         }
-        let ty = request.image.ty;
-        self.query(it, request, ty.dimensions() - usize::from(ty.dim == Dim::DimCube) + usize::from(ty.arrayed))
+        let count = request.image.ty.extents();
+        self.query(it, request, count)
     }
 
     fn query(&mut self, it: Operation<'a>, request: Request, count: usize) -> Result<Object> {
@@ -271,8 +273,26 @@ impl<'a> Emitter<'a> {
         Ok(())
     }
 
+    /// The import of a request and its operands, after any check on the texel that it names.
+    fn finish_request(&mut self, request: &Request) -> Result<(ImageUse, Values)> {
+        let finished = request.finish(self.b)?;
+        if self.request.options.check && matches!(request.op, ImageOp::Fetch | ImageOp::Write | ImageOp::TexelPlace) {
+            let (b, Image { ty, descriptor }) = (self.b, request.image);
+            let operands = ImageOperands { lod: request.operands.lod.clone(), ..Default::default() };
+            let query = Request { op: ImageOp::Size, operands, ..*request };
+            let size = self.import_image(&query, &[ir::Type::I32; TEXEL_COMPONENTS][..ty.extents()])?;
+            let mut size: Vec<ir::I32> = size.into_iter().map(|extent| b.typed(extent)).collect();
+            if ty.dim == Dim::DimCube {
+                size.resize(ty.texel_coordinates(), b.splat(1));
+                size[2] *= CUBE_FACES;
+            }
+            self.check_texel(descriptor.binding, &request.operands.coordinates, &size)?;
+        }
+        Ok(finished)
+    }
+
     fn import_image(&mut self, request: &Request, results: &[ir::Type]) -> Result<Values> {
-        let (image, args) = request.finish(self.b)?;
+        let (image, args) = self.finish_request(request)?;
         Ok(self.import(Import::Image(image), &args, results))
     }
 }

@@ -13,7 +13,7 @@ use crate::spirv::error::{Result, bail, ensure};
 use crate::spirv::layout::Run;
 use crate::spirv::reader::Instruction;
 use crate::spirv::types::{Scalar, Type};
-use crate::spirv::{Import, limits};
+use crate::spirv::{Import, Stage, limits};
 
 /// Zeroing more bytes of workgroup memory than this takes a loop.
 const MAX_UNROLLED_CLEAR: u64 = 256;
@@ -81,13 +81,18 @@ impl<'a> Emitter<'a> {
 
     pub(super) fn write(&mut self, pointer: &Pointer, values: &[Value]) -> Result<()> {
         let b = self.b;
-        self.charge(values.len() as u64)?;
+        self.charge_for(pointer.pointee)?;
         if let Root::Own(variable) = pointer.root {
             self.cells(variable, pointer)?.store(b, pointer.position(b).value(), values);
             let outputs = self.variables.own[variable].outputs.iter_mut();
             let reached = outputs.skip(pointer.displacement as usize).take(pointer.reach as usize + values.len());
-            reached.for_each(|(_, written)| *written = true);
-            return Ok(());
+            let checks = self.request.options.check && self.request.stage == Stage::Fragment;
+            let mut colours = Values::new();
+            for (index, (port, written)) in reached.enumerate() {
+                *written = true;
+                colours.extend(values.get(index).copied().filter(|_| checks && port.is_float_varying()));
+            }
+            return self.check_colours(&colours);
         }
         let runs = pointer.layout.runs(&self.types, pointer.pointee)?;
         let place = self.writable_place(pointer)?;
@@ -187,6 +192,7 @@ impl<'a> Emitter<'a> {
                     _ => Space::Global,
                 };
                 let (base, size) = self.buffer(pointer)?;
+                self.check_access(pointer, size)?;
                 base.place(space).checked(size)
             }
         };

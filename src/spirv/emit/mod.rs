@@ -27,7 +27,10 @@ mod object;
 mod operands;
 mod pointer;
 mod ports;
+mod report;
 mod variables;
+
+use std::cell::OnceCell;
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -39,8 +42,10 @@ use self::fragment::Discard;
 use self::object::Object;
 use self::variables::Variables;
 use super::constants::Constants;
+use super::debug_info::DebugInfo;
 use super::decorations::Decorations;
 use super::error::{Result, bail};
+use super::module::ExtendedSet;
 use super::reader::{Id, Instruction};
 use super::types::{TypeId, Types};
 use super::{Import, Modes, Module, Request, Shader, Stage, limits, relaxed};
@@ -74,7 +79,10 @@ struct Emitter<'a> {
     imports: PrimaryMap<ImportId, Import>,
     import_ids: FxHashMap<Import, ImportId>,
     modes: Modes,
-    /// How much of [`limits::INLINED_SIZE`] is used.
+    debug_info: OnceCell<DebugInfo>,
+    /// Where the instruction in hand is.
+    offset: usize,
+    /// How much of [`limits::INLINED_SIZE`] is used, besides the builder's values.
     size: u64,
 }
 
@@ -96,6 +104,8 @@ pub(super) fn translate(module: &Module, request: &Request<'_>) -> Result<Shader
         imports: PrimaryMap::new(),
         import_ids: FxHashMap::default(),
         modes: Modes::default(),
+        debug_info: OnceCell::new(),
+        offset: entry.offset,
         size: 0,
     };
     emitter.entry_point(entry_inst).map_err(|error| entry_inst.blame(error))?;
@@ -116,9 +126,12 @@ impl<'a> Emitter<'a> {
 
     /// Emits any instruction of a block but a call.
     fn execute(&mut self, inst: Instruction<'a>) -> Result<()> {
+        self.offset = inst.offset;
+        let set = || self.module.extended_sets.get(&inst.id(2).ok()?).copied();
         match inst.op {
             Op::Nop | Op::Line | Op::NoLine | Op::AssumeTrueKHR => Ok(()),
-            Op::ExtInst | Op::ExtInstWithForwardRefsKHR if self.is_non_semantic(inst.id(2)?) => Ok(()),
+            Op::ExtInst if set() == Some(ExtendedSet::DebugPrintf) => self.print(inst),
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR if set().is_some_and(|set| set != ExtendedSet::Glsl) => Ok(()),
             Op::Store => self.store(inst),
             Op::CopyMemory => self.copy_memory(inst),
             Op::AtomicStore => self.atomic_store(inst),
@@ -185,7 +198,13 @@ impl<'a> Emitter<'a> {
     /// Counts work against the limit, before it is done.
     fn charge(&mut self, amount: u64) -> Result<()> {
         self.size = self.size.saturating_add(amount);
-        limits::check(self.size, limits::INLINED_SIZE, "the size of the code with its calls inlined")
+        let size = self.size.saturating_add(self.b.size() as u64);
+        limits::check(size, limits::INLINED_SIZE, "the size of the code with its calls inlined")
+    }
+
+    /// Counts the work of going through a value of type `ty`.
+    fn charge_for(&mut self, ty: TypeId) -> Result<()> {
+        self.charge(self.types.measures(ty).weight)
     }
 
     fn require_stage(&self, stage: Stage) -> Result<()> {

@@ -39,7 +39,7 @@ impl<'a> Emitter<'a> {
 
     /// The type of each component, after charging for them.
     pub(super) fn scalars(&mut self, ty: TypeId) -> Result<SmallVec<[Scalar; 4]>> {
-        self.charge(self.types.components(ty))?;
+        self.charge_for(ty)?;
         Ok(self.types.scalars(ty))
     }
 

@@ -195,6 +195,7 @@ impl<'a> Emitter<'a> {
 
     /// Applies the indices from operand `first` on.
     fn follow(&mut self, it: Operation<'a>, mut pointer: Pointer, first: usize) -> Result<Object> {
+        self.charge(it.args.operands.len() as u64)?;
         for index in it.args.ids(first) {
             if let Type::Struct { members, .. } = &self.types[pointer.pointee] {
                 let number = self.constant_bits(index)?;
@@ -220,6 +221,10 @@ impl<'a> Emitter<'a> {
     fn index(&mut self, pointer: &mut Pointer, index: Int<'a>) -> Result<()> {
         let b = self.b;
         let length = self.types.elements(pointer.pointee).map(|(_, length)| length);
+        match length {
+            Some(length) => self.check_index(index.word(Unsigned), length)?,
+            None => ensure!(!pointer.clamps(), "only a buffer can hold a runtime array"),
+        }
         if let Root::Descriptor { element, in_block: false, .. } = &mut pointer.root {
             let Type::Array { element: inner, .. } = self.types[pointer.pointee] else {
                 bail!(Malformed, "{} is no array of descriptors", self.types.describe(pointer.pointee));
@@ -250,7 +255,7 @@ impl<'a> Emitter<'a> {
         let offset = b.typed::<u32>(pointer.offset);
         pointer.reach = pointer.reach.saturating_add(last.saturating_mul(stride));
         pointer.offset = match pointer.root {
-            Root::Descriptor { .. } if self.request.options.exact_bounds => {
+            Root::Descriptor { .. } if self.request.options.exact_bounds || self.request.options.check => {
                 offset.min(FAR) + index.min(FAR / stride.max(1) + 1).min(FAR) * stride
             }
             _ => offset + index * stride,

@@ -34,6 +34,13 @@ enum Link {
     },
 }
 
+impl Port {
+    /// Whether it is a float that has a location.
+    pub fn is_float_varying(&self) -> bool {
+        matches!((self.scalar, self.link), (Scalar::Float(_), Link::Location { .. }))
+    }
+}
+
 fn location(word: u32) -> Location {
     Location { location: word / COMPONENTS_PER_LOCATION, component: word % COMPONENTS_PER_LOCATION }
 }
@@ -42,7 +49,7 @@ impl<'a> Emitter<'a> {
     pub(super) fn ports(&mut self, ty: TypeId, decorations: &Decorations) -> Result<Vec<Port>> {
         let most = limits::LOCATIONS * u64::from(COMPONENTS_PER_LOCATION);
         limits::check(self.types.components(ty), most, "the number of components of an input or output")?;
-        self.charge(self.types.components(ty))?;
+        self.charge_for(ty)?;
         let mut ports = Vec::new();
         self.push_ports(ty, decorations, &mut decorations.location.clone(), &mut ports)?;
         Ok(ports)

@@ -154,7 +154,7 @@ impl<'a> Emitter<'a> {
         }
         let measures = *self.types.measures(ty);
         limits::check(measures.cell_bytes(), limits::PRIVATE_BYTES, "the size of a variable in bytes")?;
-        self.charge(measures.components)?;
+        self.charge_for(ty)?;
         let cells = Cells::new(self.b, measures.components as usize, measures.is_wide());
         match initialiser {
             Some(value) => cells.store(self.b, self.b.constant(0u32), self.data_of(value, ty)?.components()),
@@ -169,7 +169,7 @@ impl<'a> Emitter<'a> {
             return Ok(bytes.clone());
         }
         let measures = *self.types.measures(self.constants.type_of(constant));
-        self.charge(measures.components)?;
+        self.charge(measures.weight)?;
         let width = if measures.is_wide() { size_of::<u64>() } else { size_of::<u32>() };
         let bits = self.constants.bits(&self.types, constant);
         let bytes: Arc<[u8]> = bits.into_iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(width)).collect();

@@ -82,6 +82,10 @@ fn faults_name_their_instruction() {
     }
     let cyclic = Asm { declarations: "%knot = OpTypeStruct %knot", ..with_body(COPY) };
     assert_refused(&cyclic.words(), ErrorKind::Malformed, &["OpTypeStruct", "not a type"]);
+    let declarations = "%endless = OpTypeRuntimeArray %u64; %whole = OpTypePointer Private %endless
+        %part = OpTypePointer Private %u64; %cells = OpVariable %whole Private";
+    let endless = Asm { declarations, ..with_body("%cell = OpAccessChain %part %cells %x") };
+    assert_refused(&endless.words(), ErrorKind::Malformed, &["OpAccessChain", "runtime array"]);
     let capable = Asm { annotations: "OpCapability RayQueryKHR", ..with_body(COPY) };
     assert_refused(&capable.words(), ErrorKind::Unsupported, &["OpCapability", "RayQueryKHR"]);
 }

@@ -3,6 +3,7 @@
 use std::f32::consts::PI;
 use std::ops::RangeInclusive;
 
+use super::assembler::Asm;
 use super::{check, expression, function, map};
 
 const SWEEP_POINTS: usize = 1 << 18;
@@ -153,6 +154,17 @@ fn floats_split_and_scale_exactly_at_both_widths() {
             [significand, x, x.fract(), x.trunc()]
         });
     }
+}
+
+#[test]
+fn an_exponent_of_64_bits_is_not_cut() {
+    let stage = Asm {
+        annotations: r#"%glsl = OpExtInstImport "GLSL.std.450""#,
+        declarations: "%base = OpConstant %f32 1.5",
+        ..Asm::new("u64", "f32", &format!("%y = OpExtInst %f32 %glsl {} %base %x", spirv::GlslStd450Op::Ldexp as u32))
+    }
+    .stage();
+    assert_eq!(map::<i64, f32>(&stage, &[3, -1, i64::MIN + 1, -1 << 32]), [12.0, 0.75, 0.0, 0.0]);
 }
 
 #[test]

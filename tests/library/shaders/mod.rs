@@ -6,8 +6,10 @@ mod errors;
 mod flow;
 mod maths;
 mod memory;
+mod messages;
 mod numbers;
 mod relaxed;
+mod stages;
 mod subgroups;
 
 use std::sync::LazyLock;
@@ -24,6 +26,7 @@ const WORKGROUP: usize = 32;
 const EXTENSIONS: &[&str] = &[
     "EXT_buffer_reference2",
     "EXT_debug_printf",
+    "EXT_demote_to_helper_invocation",
     "EXT_integer_dot_product",
     "EXT_nonuniform_qualifier",
     "EXT_null_initializer",
@@ -34,6 +37,7 @@ const EXTENSIONS: &[&str] = &[
     "EXT_shader_subgroup_extended_types_float16",
     "EXT_shader_subgroup_extended_types_int64",
     "EXT_shader_subgroup_extended_types_int8",
+    "EXT_terminate_invocation",
     "KHR_memory_scope_semantics",
     "KHR_shader_subgroup_arithmetic",
     "KHR_shader_subgroup_ballot",
