@@ -1,9 +1,13 @@
 //! Bad and oversized modules get an error that names the cause, and never a panic.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use quadrille::spirv::{CAPABILITIES, Error, ErrorKind, Module, Request, Shader, Specialisation, Stage, limits};
-use quadrille_shaders::{Stage as Source, compile_wgsl};
+use quadrille::{Backend, Options};
+use quadrille_shaders::Stage as Source;
 
 use super::assembler::Asm;
+use super::fuzzing::{self, Runner};
 use super::{check, function_source, glsl_words};
 
 /// The stack of a thread that a host program may call from.
@@ -169,61 +173,24 @@ fn small_modules_that_ask_for_too_much_are_refused() {
     assert_refused(&vast.words(), ErrorKind::TooLarge, &["OpUndef"]);
 }
 
-/// Modules that between them use most families of instructions.
-fn corpus() -> Vec<Vec<u32>> {
-    let compute = "shared float16_t cells[8]; const ivec2 TABLE[2] = ivec2[](ivec2(1), ivec2(2));
-        layout(binding = 2, r32ui) uniform uimage2D counts; layout(push_constant) uniform Push { mat3 m; };
-        layout(constant_id = 0) const int N = 3;
-        dvec2 f(uvec2 x) {
-            float local[N + 1]; int e;
-            for (uint i = 0; i < x.x; i++) { local[i] = frexp(inverse(m)[i].x, e); if (i == x.y) break; }
-            switch (x.y) { case 1: cells[x.x] = 1.5hf; case 9: barrier(); break; default: return dvec2(subgroupAdd(x)); }
-            return dvec2(TABLE[e]) * local[x.y] + imageAtomicAdd(counts, ivec2(x), dotPacked4x8EXT(x.x, x.y));
-        }";
-    let fragment =
-        "layout(location = 0) in vec3 uv[2]; layout(location = 2) flat in int n; layout(location = 0) out vec4 c[2];
-        layout(binding = 0) uniform sampler2DArray maps[2]; layout(binding = 1) uniform sampler2DShadow depths;
-        void main() {
-            if (fwidth(uv[n].x) > gl_FragCoord.w) discard;
-            c[n] = textureGather(maps[n], interpolateAtSample(uv[0], n), 1) + textureProj(depths, uv[1].xyzz, 1.0);
-            gl_FragDepth = pow(texelFetchOffset(maps[1], textureSize(maps[0], n), 0, ivec2(1)).x, uv[1].y);
-        }";
-    let vertex = "@vertex fn main(@location(0) p: vec3f, @builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
-        var m = mat2x2f(p.xy, p.zx); m[i] = refract(p.xy, p.yz, p.x); return vec4f(m[0], unpack2x16float(i / i));
-    }";
-    vec![
-        glsl_words(Source::Compute, &function_source("uvec2", "dvec2", compute)),
-        glsl_words(Source::Fragment, fragment),
-        compile_wgsl(vertex, "corpus.wgsl").unwrap(),
-        nested_selections(3),
-    ]
-}
-
 #[test]
-fn mutated_modules_are_refused_or_give_sound_code() {
-    let rounds = std::env::var("QUADRILLE_TEST_ROUNDS").map_or(5000, |rounds| rounds.parse().unwrap());
-    let mut random = fastrand::Rng::with_seed(8);
-    for original in corpus() {
-        translate(&original).unwrap();
-        let mut accepted = 0;
-        for _ in 0..rounds {
-            let mut words = original.clone();
-            for _ in 0..random.u32(1..3) {
-                let index = random.usize(5..words.len());
-                words[index] = match random.u32(..4) {
-                    _ if words[index] >> 16 != 0 => words[index] & !0xffff | random.u32(..370),
-                    0 => random.u32(..5),
-                    1 => words[index] ^ 1 << random.u32(..32),
-                    _ => random.u32(..original[3]),
-                };
-            }
-            if let Ok(shader) = translate(&words) {
-                shader.function.verify().unwrap();
-                accepted += 1;
-            }
-        }
-        assert!(accepted > 0 && accepted < rounds, "{accepted} of {rounds} mutants are accepted");
+fn damaged_modules_are_refused_or_run_safely() {
+    let setting = |name, default| std::env::var(name).map_or(default, |text: String| text.parse().unwrap());
+    let (first, count) = (setting("QUADRILLE_TEST_SEED", 0), setting("QUADRILLE_TEST_MUTANTS", 600u64));
+    let backends = Backend::ALL.into_iter().filter(|backend| backend.is_available());
+    let mut runners: Vec<Runner> =
+        backends.map(|backend| Runner::new(Options::default().with_backend(backend))).collect();
+    let (originals, mut survivors) = (fuzzing::seeds(), 0);
+    originals.iter().for_each(|words| _ = translate(words).unwrap());
+    for seed in first..first + count {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut words = random.choice(&originals).unwrap().clone();
+        (0..random.u32(1..4)).for_each(|_| fuzzing::mutate(&mut words, &mut random));
+        let runner = random.choice(&mut runners).unwrap();
+        let outcome = catch_unwind(AssertUnwindSafe(|| runner.run(&words)));
+        survivors += u64::from(outcome.unwrap_or_else(|_| panic!("the mutant of seed {seed} caused a panic")));
     }
+    assert!(survivors > 0 && survivors < count, "{survivors} of {count} mutants ran");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod assembler;
 mod dot_product;
 mod errors;
 mod flow;
+mod fuzzing;
 mod maths;
 mod memory;
 mod messages;
