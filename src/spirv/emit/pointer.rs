@@ -67,6 +67,8 @@ pub(super) struct Pointer {
     pub displacement: u32,
     /// Where indices are clamped, the most that `offset` can be.
     pub reach: u32,
+    /// The stride of the last array that it indexed.
+    stride: Option<u32>,
     /// Whether the block's member that it leads into is `NonWritable`, and not `Coherent` or `Volatile`.
     pub read_only: bool,
 }
@@ -79,7 +81,7 @@ impl Pointer {
             _ => Rule::Explicit,
         });
         let offset = b.constant(0u32);
-        Self { ty, class, pointee, root, layout, offset, displacement: 0, reach: 0, read_only: false }
+        Self { ty, class, pointee, root, layout, offset, displacement: 0, reach: 0, stride: None, read_only: false }
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
@@ -242,6 +244,7 @@ impl<'a> Emitter<'a> {
         }
 
         let stride = stride.min(FAR.into()) as u32;
+        pointer.stride = Some(stride);
         let mut index =
             if index.width() == 64 { index.apply(ir::Op::UMin, index.like(FAR.into())) } else { index }.word(Unsigned);
         let last = length.map_or(0, |length| length - 1);
@@ -290,7 +293,7 @@ impl<'a> Emitter<'a> {
 
     pub(super) fn pointer_difference(&mut self, it: Operation<'a>) -> Result<Object> {
         let (first, second) = (self.pointer(it.args.id(0)?)?, self.pointer(it.args.id(1)?)?);
-        let stride = self.pointer_stride(&first)?;
+        let stride = self.pointer_stride(&first).or_else(|missing| first.stride.ok_or(missing))?;
         let distance = Int::from(first.position(self.b) - second.position(self.b));
         self.int_result(it, Signed, [distance.apply(ir::Op::SDiv, distance.like(stride.into()))])
     }

@@ -141,6 +141,14 @@ fn variable_pointers_choose_buffers_and_null_reads_zero() {
 }
 
 #[test]
+fn pointers_compare_and_subtract_by_the_stride_of_their_array() {
+    let body = "%mine = OpAccessChain %plain %src %0 %id; %third = OpAccessChain %plain %src %0 %2
+        %same = OpPtrEqual %bool %mine %third; %apart = OpPtrDiff %u32 %mine %third; %y = OpSelect %u32 %same %7 %apart";
+    let asm = Asm { declarations: "%plain = OpTypePointer StorageBuffer %u64", ..Asm::new("u64", "u32", body) };
+    assert_eq!(map::<u64, i32>(&asm.stage(), &[0; 4]), [-2, -1, 7, 1]);
+}
+
+#[test]
 fn each_invocation_may_pick_its_own_descriptor() {
     let stage = glsl(
         "layout(local_size_x = 8) in;
