@@ -36,7 +36,8 @@
 //! # Ok(()) }
 //! ```
 //!
-//! The hidden modules are the compiler's inside. They are public for its tests and tools, and may change in any release.
+//! The hidden modules are the compiler's inside. They are public for its tests and tools, and may change in any
+//! release.
 
 pub use ash::vk;
 

@@ -65,7 +65,11 @@ entry_points!(
         Ok(())
     }
 
+    /// Stale descriptors and old command buffers may refer to the memory for long, so its pages go back at once.
     unsafe fn vkFreeMemory(_device: vk::Device, memory: vk::DeviceMemory, _host: Allocator) {
+        if let Some(memory) = memory.try_get() {
+            memory.discard();
+        }
         memory.destroy();
     }
 

@@ -31,7 +31,7 @@ pub struct OutOfMemory {
 #[derive(Debug)]
 enum Source {
     Heap(Layout),
-    Mapping { _unmapped_on_drop: MmapRaw },
+    Mapping(MmapRaw),
 }
 
 /// Zeroed, aligned and padded bytes at a fixed address.
@@ -66,6 +66,19 @@ impl Allocation {
     /// The size in bytes, without the padding.
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    /// Gives a large allocation's pages back to the system. Its bytes stay accessible, and may become zeros.
+    ///
+    /// # Safety
+    ///
+    /// Nothing may read or write the bytes meanwhile.
+    pub unsafe fn discard(&self) {
+        #[cfg(unix)]
+        if let Source::Mapping(mapping) = &self.source {
+            // SAFETY: the caller rules out anyone who could see the contents change.
+            let _ = unsafe { mapping.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+        }
     }
 }
 
@@ -104,7 +117,7 @@ fn from_kernel(size: usize) -> Option<(NonNull<u8>, Source)> {
         let _ = mapping.advise_range(memmap2::Advice::HugePage, skipped, size - size % HUGE_PAGE);
     }
     let base = NonNull::new(mapping.as_mut_ptr().wrapping_add(skipped))?;
-    Some((base, Source::Mapping { _unmapped_on_drop: mapping }))
+    Some((base, Source::Mapping(mapping)))
 }
 
 #[cfg(test)]

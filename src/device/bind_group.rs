@@ -1,8 +1,8 @@
 //! Bind groups: the resources that shaders find at one `set` number.
 //!
-//! A group is an array of the descriptors that kernels read, and beside it the handles that keep their memory alive. Its
-//! layout says which run of the array each binding number has. Pipelines know no layouts: they look their bindings up
-//! when they run, and one that is missing or of the wrong kind reads as zeros.
+//! A group is an array of the descriptors that kernels read, and beside it the handles that keep their memory alive.
+//! Its layout says which run of the array each binding number has. Pipelines know no layouts: they look their bindings
+//! up when they run, and one that is missing or of the wrong kind reads as zeros.
 
 use std::cell::UnsafeCell;
 use std::sync::Arc;

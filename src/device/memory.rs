@@ -37,6 +37,17 @@ impl Memory {
         self.0.allocation.as_ptr()
     }
 
+    /// Gives the pages back to the system now, though bind groups and command lists may still keep their addresses
+    /// alive. The contents may become zeros.
+    ///
+    /// # Safety
+    ///
+    /// Nothing may read or write the memory meanwhile.
+    pub unsafe fn discard(&self) {
+        // SAFETY: the caller's promise is the one that is needed.
+        unsafe { self.0.allocation.discard() }
+    }
+
     /// A buffer over a range of these bytes.
     pub fn buffer(&self, range: impl RangeBounds<u64>) -> Result<Buffer> {
         let (offset, size) = locate(range, self.size())?;

@@ -42,7 +42,8 @@ pub struct Update {
 }
 
 impl DescriptorSet {
-    /// A set that holds only its immutable samplers. `variable_count` is the count of a binding that lets the set choose.
+    /// A set that holds only its immutable samplers. `variable_count` is the count of a binding that lets the set
+    /// choose.
     pub fn new(device: &quadrille::Device, layout: &Arc<SetLayout>, variable_count: u32) -> Result<Self> {
         let group = match layout.bindings.last() {
             Some(last) if last.is_variable && !last.is_inline() => {
@@ -63,7 +64,8 @@ impl DescriptorSet {
         Ok(Self { layout: layout.clone(), group })
     }
 
-    /// The places from `first` on, which run into the following bindings ("Descriptor Set Updates" in the specification).
+    /// The places from `first` on, which run into the following bindings ("Descriptor Set Updates" in the
+    /// specification).
     fn places(&self, first: Position) -> impl Iterator<Item = (&Binding, u32)> {
         let bindings = &self.layout.bindings;
         let mut skipped = first.element;

@@ -51,7 +51,10 @@ macro_rules! promoted {
     (@field $core:ident $field:ident) => { $core.$field };
     (@field $core:ident $field:ident $renamed:ident) => { $core.$renamed };
     ($chain:ident, $core:ident; $($structure:ident { $($field:ident $(: $renamed:ident)?),* $(,)? })*) => {
-        $(fill($chain, vk::$structure { $($field: promoted!(@field $core $field $($renamed)?),)* ..Default::default() });)*
+        $(fill($chain, vk::$structure {
+            $($field: promoted!(@field $core $field $($renamed)?),)*
+            ..Default::default()
+        });)*
         fill($chain, $core);
     };
 }

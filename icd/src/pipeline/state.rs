@@ -1,7 +1,7 @@
 //! A graphics pipeline's fixed-function state, as the changes that binding it makes.
 //!
-//! These are the changes that `vkCmdSet*` commands record, so static and dynamic state have one form. A pointer that the
-//! specification says is ignored may be invalid, and is never followed.
+//! These are the changes that `vkCmdSet*` commands record, so static and dynamic state have one form. A pointer that
+//! the specification says is ignored may be invalid, and is never followed.
 
 use ash::vk::{self, DynamicState as Dynamic, StencilFaceFlags as Face};
 use quadrille::{

@@ -1,5 +1,6 @@
 //! Fences, semaphores, events and the queue.
 
+mod polling;
 mod queue;
 pub mod submit;
 
@@ -49,8 +50,8 @@ entry_points!(
     }
 
     unsafe fn vkGetFenceStatus(device: vk::Device, fence: vk::Fence) -> Result<vk::Result> {
-        device.get().queue.check()?;
-        Ok(if fence.get().value() > 0 { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
+        let signalled = device.get().queue.poll(|| fence.get().value() > 0)?;
+        Ok(if signalled { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
     }
 
     unsafe fn vkWaitForFences(
@@ -83,8 +84,10 @@ entry_points!(
 
     #[vulkan(1.2, KHR_timeline_semaphore)]
     unsafe fn vkGetSemaphoreCounterValue(device: vk::Device, semaphore: vk::Semaphore, out: &mut u64) -> Result {
+        // Which value the program hopes for is not known, so any poll may be one of a spin.
+        device.get().queue.poll(|| false)?;
         *out = semaphore.get().value();
-        device.get().queue.check()
+        Ok(())
     }
 
     #[vulkan(1.2, KHR_timeline_semaphore)]
@@ -118,8 +121,8 @@ entry_points!(
     }
 
     unsafe fn vkGetEventStatus(device: vk::Device, event: vk::Event) -> Result<vk::Result> {
-        device.get().queue.check()?;
-        Ok(if event.get().is_set() { vk::Result::EVENT_SET } else { vk::Result::EVENT_RESET })
+        let is_set = device.get().queue.poll(|| event.get().is_set())?;
+        Ok(if is_set { vk::Result::EVENT_SET } else { vk::Result::EVENT_RESET })
     }
 
     unsafe fn vkSetEvent(_device: vk::Device, event: vk::Event) -> vk::Result {

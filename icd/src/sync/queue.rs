@@ -10,13 +10,14 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ash::vk;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use quadrille::{CommandList, Error};
 use smallvec::SmallVec;
 
+use super::polling::{NAP, Polls};
 use crate::boundary::{Result, report};
 
 /// The most work, by [`CommandList::cost`], that is done sooner than it is handed to another thread and back.
@@ -88,6 +89,7 @@ struct State {
     running: bool,
     lost: bool,
     closed: bool,
+    polls: Polls,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -126,6 +128,7 @@ impl Queue {
     pub fn submit(self: &Arc<Self>, submission: Submission) -> Result {
         let mut state = self.state.lock();
         state.check()?;
+        state.polls = Polls::default();
         if state.is_idle() && submission.is_ready() && submission.is_small() {
             self.run(&mut state, submission);
             return state.check();
@@ -161,9 +164,9 @@ impl Queue {
         self.wait_for_state(u64::MAX, State::is_idle).map(drop)
     }
 
-    /// Fails if the device is lost.
-    pub fn check(&self) -> Result {
-        self.state.lock().check()
+    /// Whether `done` holds now. Fails if the device is lost.
+    pub fn poll(&self, done: impl FnMut() -> bool) -> Result<bool> {
+        Ok(self.wait(0, done)? == vk::Result::SUCCESS)
     }
 
     /// Ends the queue's thread.
@@ -190,6 +193,9 @@ impl Queue {
             }
         } else if nanoseconds > 0 {
             self.progress.wait_while_for(&mut state, &mut waiting, Duration::from_nanos(nanoseconds));
+        } else if waiting(&mut state) && state.running && state.polls.is_spinning(Instant::now()) {
+            self.progress.wait_for(&mut state, NAP);
+            state.polls.woke(Instant::now());
         }
         state.check()?;
         Ok(if waiting(&mut state) { vk::Result::TIMEOUT } else { vk::Result::SUCCESS })

@@ -91,6 +91,20 @@ fn ten_thousand_rounds_leave_nothing_behind() {
 }
 
 #[test]
+fn freed_memory_goes_back_though_a_command_buffer_refers_to_it() {
+    alone(|| {
+        let gpu = Gpu::new();
+        let buffer = gpu.buffer(&vec![1; 8 << 20]);
+        gpu.record(vk::CommandBufferLevel::PRIMARY, |list| unsafe {
+            gpu.cmd_fill_buffer(list, buffer.handle, 0, 4, 0)
+        });
+        let before = status("RssAnon:");
+        gpu.destroy_objects();
+        assert!(status("RssAnon:") + (30 << 10) < before);
+    });
+}
+
+#[test]
 fn loading_and_unloading_the_driver_leaves_nothing_behind() {
     let library = std::env::current_exe().unwrap().with_file_name("libquadrille_icd.so");
     let path = CString::new(library.into_os_string().into_encoded_bytes()).unwrap();

@@ -175,8 +175,8 @@ impl<'a> Executor<'a> {
 
     /// The bytes of a buffer, between commands.
     fn bytes(&mut self, buffer: &Buffer) -> &mut [u8] {
-        // SAFETY: the list keeps the buffer alive, the turn keeps other threads out, and no work runs while the executor
-        // is borrowed.
+        // SAFETY: the list keeps the buffer alive, the turn keeps other threads out, and no work runs while the
+        // executor is borrowed.
         unsafe { std::slice::from_raw_parts_mut(buffer.as_ptr(), buffer.size() as usize) }
     }
 

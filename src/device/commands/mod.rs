@@ -96,8 +96,8 @@ enum Command {
 /// Commands, in the order that they take effect. The list keeps alive everything that they use.
 ///
 /// Each command sees all that earlier ones wrote, except that within a rendering shaders see each other's writes, and
-/// the attachments, only across a [`barrier`](Self::barrier). A list starts with the default [`GraphicsState`], zeros for
-/// push constants and nothing bound.
+/// the attachments, only across a [`barrier`](Self::barrier). A list starts with the default [`GraphicsState`], zeros
+/// for push constants and nothing bound.
 #[derive(Default)]
 pub struct CommandList {
     commands: Vec<Command>,
