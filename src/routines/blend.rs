@@ -2,7 +2,13 @@
 
 use ash::vk::{self, BlendFactor as Factor};
 
+use quadrille_runtime::format::{Format, Numeric};
+use smallvec::smallvec;
+
+use super::format::{self, Texel, Words};
 use crate::ir::{F32, U32};
+
+const ALPHA: usize = 3;
 
 /// How a fragment's colour combines with the stored one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,50 +53,82 @@ impl BlendEquation {
     pub const fn add(source: vk::BlendFactor, destination: vk::BlendFactor) -> Self {
         Self { source, destination, op: vk::BlendOp::ADD }
     }
+
+    /// Whether it is one of the usual sums that stay between 0 and 1 in a channel.
+    fn is_mean(self, channel: usize) -> bool {
+        match (self.source, self.destination) {
+            (Factor::ONE, Factor::ONE_MINUS_SRC_ALPHA) => channel == ALPHA,
+            (Factor::SRC_ALPHA, Factor::ONE_MINUS_SRC_ALPHA) | (Factor::ZERO, _) | (_, Factor::ZERO) => true,
+            _ => false,
+        }
+    }
 }
 
-/// The colours that take part in blending, already clamped to the attachment's range.
-#[derive(Clone, Copy)]
-pub struct Operands<'b> {
-    /// The fragment's colour.
-    pub source: [F32<'b>; 4],
-    /// The fragment's second colour, for dual-source factors.
-    pub second: [F32<'b>; 4],
-    /// The stored colour.
-    pub destination: [F32<'b>; 4],
-    /// The blend constants.
-    pub constant: [F32<'b>; 4],
-}
-
-const ALPHA: usize = 3;
-
-impl<'b> Operands<'b> {
-    /// The blended colour.
-    pub fn blend(&self, blend: Blend) -> [F32<'b>; 4] {
-        std::array::from_fn(|channel| self.channel(if channel == ALPHA { blend.alpha } else { blend.color }, channel))
+/// Blends the fragment's colour, and its `second` for dual-source factors, into a texel that shaders see as floats.
+pub fn blend<'b>(
+    blend: Blend,
+    format: &Format,
+    [source, second]: [Texel<'b>; 2],
+    constant: [F32<'b>; 4],
+    stored: &[U32<'b>],
+) -> Words<'b> {
+    let clamp = |value: F32<'b>| format.numeric.normalised_range().map_or(value, |[low, high]| value.clamp(low, high));
+    let [source, second] = [source, second].map(|texel| texel.map(|bits| clamp(bits.bitcast())));
+    let destination = format::decode(format, stored).map(U32::bitcast);
+    let operands = Operands { source, second, destination, constant: constant.map(clamp) };
+    let equation = |index| if index == ALPHA { blend.alpha } else { blend.color };
+    if format.numeric != Numeric::Unorm {
+        let texel = [0, 1, 2, 3].map(|index| operands.channel(equation(index), index, destination[index], None));
+        return format::encode(format, texel.map(F32::to_bits));
     }
 
-    fn channel(&self, equation: BlendEquation, channel: usize) -> F32<'b> {
-        let (source, destination) = (self.source[channel], self.destination[channel]);
+    // Unsigned fractions are blended as their stored integers, which saves scaling each one down and up again.
+    let mut words: Words = smallvec![stored[0].builder().splat(0); stored.len()];
+    for (index, channel) in format.channels.into_iter().enumerate() {
+        let (Some(channel), equation) = (channel, equation(index)) else { continue };
+        let (code, max) = (format::field(channel, stored).signed().to_f32(), channel.max() as f32);
+        let value = operands.channel(equation, index, code, Some(max));
+        let value = match equation.op {
+            vk::BlendOp::SUBTRACT | vk::BlendOp::REVERSE_SUBTRACT => value.max(0.0),
+            _ if equation.is_mean(index) => value,
+            _ => value.min(max),
+        };
+        words[channel.shift as usize / 32] |= value.to_nearest_i32().unsigned() << (channel.shift % 32);
+    }
+    words
+}
+
+/// The colours that factors are made from, already clamped to the attachment's range.
+#[derive(Clone, Copy)]
+struct Operands<'b> {
+    source: [F32<'b>; 4],
+    second: [F32<'b>; 4],
+    destination: [F32<'b>; 4],
+    constant: [F32<'b>; 4],
+}
+
+impl<'b> Operands<'b> {
+    /// One blended channel. It and the `destination` count in units of which `scale` make 1.
+    fn channel(&self, equation: BlendEquation, channel: usize, destination: F32<'b>, scale: Option<f32>) -> F32<'b> {
+        let scaled = |value: F32<'b>| scale.map_or(value, |scale| value * scale);
+        let source = self.source[channel];
         let (source, destination) = match equation.op {
-            vk::BlendOp::MIN => return source.min(destination),
-            vk::BlendOp::MAX => return source.max(destination),
+            vk::BlendOp::MIN => return scaled(source).min(destination),
+            vk::BlendOp::MAX => return scaled(source).max(destination),
             vk::BlendOp::SUBTRACT => (source, -destination),
             vk::BlendOp::REVERSE_SUBTRACT => (-source, destination),
             _ => (source, destination),
         };
         // A term whose factor is zero is left out, so that an infinity or a NaN in it does not spread.
-        let term = |value: F32<'b>, factor| match factor {
-            Factor::ZERO => value.builder().splat(0.0),
-            Factor::ONE => value,
-            _ => value * self.factor(factor, channel),
+        let first = match equation.source {
+            Factor::ZERO => source.builder().splat(0.0),
+            Factor::ONE => scaled(source),
+            factor => source * scaled(self.factor(factor, channel)),
         };
-        match (equation.source, equation.destination) {
-            (Factor::ZERO, factor) => term(destination, factor),
-            (factor, Factor::ZERO) => term(source, factor),
-            (Factor::ONE, Factor::ONE) => source + destination,
-            (factor, Factor::ONE) => source.mul_add(self.factor(factor, channel), destination),
-            (first, second) => destination.mul_add(self.factor(second, channel), term(source, first)),
+        match equation.destination {
+            Factor::ZERO => first,
+            Factor::ONE => first + destination,
+            factor => destination.mul_add(self.factor(factor, channel), first),
         }
     }
 

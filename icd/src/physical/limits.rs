@@ -109,7 +109,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         line_width_range: [1.0, 255.0],
         point_size_granularity: 1.0 / 128.0,
         line_width_granularity: 1.0 / 128.0,
-        strict_lines: vk::FALSE,
+        strict_lines: vk::TRUE,
         standard_sample_locations: vk::TRUE,
         optimal_buffer_copy_offset_alignment: MEMORY_ALIGNMENT,
         optimal_buffer_copy_row_pitch_alignment: 1,

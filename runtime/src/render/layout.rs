@@ -268,10 +268,8 @@ pub struct Viewport {
     pub scale: [f32; 3],
     /// Is added after that.
     pub offset: [f32; 3],
-    /// The scissor, within the render area. Points and lines may reach past the viewport.
+    /// The part of the scissor within the render area and the viewport. It stands in for clipping triangles at the sides.
     pub scissor: Rect,
-    /// The part of the scissor within the viewport, which stands in for clipping triangles at its sides.
-    pub triangle_scissor: Rect,
 }
 
 /// The argument of a fragment kernel, which shades some quads of one draw in one tile.

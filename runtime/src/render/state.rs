@@ -239,8 +239,7 @@ impl Viewport {
             depth_range,
             scale: [half[0] * pixel, half[1] * pixel, depth_scale],
             offset: [centre[0] * pixel, centre[1] * pixel, depth_offset],
-            scissor,
-            triangle_scissor: scissor.intersect(Rect::new(side(-1.0), side(1.0))),
+            scissor: scissor.intersect(Rect::new(side(-1.0), side(1.0))),
         }
     }
 }

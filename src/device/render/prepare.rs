@@ -12,7 +12,7 @@ use crate::device::Device;
 use crate::error::{Error, Result, ensure};
 use crate::pipeline::ImageKeys;
 use crate::pipeline::graphics::{
-    Fetch, GraphicsProgram, GraphicsState, InputRate, MAX_VIEWPORTS, VertexAttribute, VertexBinding, VertexKey,
+    Fetch, GraphicsProgram, GraphicsState, InputRate, MAX_VIEWPORTS, Step, VertexAttribute, VertexBinding, VertexKey,
 };
 
 /// The most bytes that a vertex shader sees of one buffer. With strides no larger, offsets cannot wrap.
@@ -78,7 +78,7 @@ fn fetch(state: &GraphicsState, location: u32) -> Result<Option<Fetch>> {
     let Some((attribute, binding)) = attribute(state, location) else { return Ok(None) };
     let is_fetched = |format: &&Format| format.buffer_features().contains(vk::FormatFeatureFlags2::VERTEX_BUFFER);
     match (Format::get(attribute.format).filter(is_fetched), binding) {
-        (Some(format), Some(binding)) => Ok(Some(Fetch { format, per_instance: binding.rate != InputRate::Vertex })),
+        (Some(format), Some(binding)) => Ok(Some(Fetch { format, step: Step::of(binding.rate) })),
         (None, _) => Err(Error::Unsupported(format!("attribute {location} cannot be {:?}", attribute.format))),
         (_, None) => Err(Error::Invalid(format!(
             "attribute {location} names binding {}, which is past the last",
@@ -121,10 +121,7 @@ fn raster(state: &GraphicsState, samples: u32) -> Raster {
         negative_one_to_one: state.viewports.negative_one_to_one,
         depth_bias: given.depth_bias_enable.then_some(given.depth_bias),
         line_width: given.line_width,
-        bresenham: match given.line_mode {
-            vk::LineRasterizationModeKHR::DEFAULT => samples == 1,
-            mode => mode == vk::LineRasterizationModeKHR::BRESENHAM,
-        },
+        bresenham: given.line_mode == vk::LineRasterizationModeKHR::BRESENHAM,
         sample_mask: state.multisample.sample_mask,
     }
 }

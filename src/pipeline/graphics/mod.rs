@@ -17,7 +17,7 @@ use quadrille_runtime::render::{Entry, Strips, TileFormat, VertexOutputs};
 
 pub use fragment::{FragmentKey, Plan};
 pub use state::*;
-pub use vertex::{Fetch, VertexKey};
+pub use vertex::{Fetch, Step, VertexKey};
 
 use self::fragment::{Behaviour, Mode, Recipe};
 use self::linkage::Linkage;
@@ -32,6 +32,9 @@ use crate::spirv::Shader;
 /// How many pixels of large primitives a fragment variant shades before its strip kernel is compiled: about as many as
 /// take the time of that compile.
 const STRIPS_AFTER_PIXELS: u64 = 100_000;
+
+/// The greatest cost of a shader whose strip kernel takes two registers of lanes.
+const SHORT_SHADER: u32 = 400;
 
 /// A kernel with its lane count.
 pub struct Compiled {
@@ -70,6 +73,9 @@ impl FragmentStage {
     fn compile(&self, key: &FragmentKey, images: &ImageKeys, mode: Mode) -> Result<Compiled> {
         let (compiler, stage) = (&*self.compiler, self.stage.as_ref());
         let lanes = stage.map_or(compiler.lanes(), |stage| compiler.lanes_for(&stage.shader));
+        // A short shader is one chain of dependent operations, so a second register's worth of lanes runs in its gaps.
+        let is_short = mode == Mode::Strips && self.behaviour.cost <= SHORT_SHADER;
+        let lanes = if is_short { lanes.max(Lanes::new(2 * compiler.lanes().get())) } else { lanes };
         let function = Recipe { compiler, stage, linkage: &self.linkage, key, images }.kernel(lanes, mode);
         let name = stage.map_or("no shader", |stage| &stage.name);
         Compiled::new(compiler, lanes, function, &format!("{name} ({mode:?})"))

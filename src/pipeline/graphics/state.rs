@@ -147,7 +147,7 @@ pub struct Rasterization {
     pub depth_bias: DepthBias,
     /// The width of lines in pixels.
     pub line_width: f32,
-    /// `RECTANGULAR`, `BRESENHAM`, or `DEFAULT`: Bresenham with one sample, and rectangular with several.
+    /// `BRESENHAM` follows the diamond-exit rule. Any other mode draws rectangles.
     pub line_mode: vk::LineRasterizationModeKHR,
 }
 

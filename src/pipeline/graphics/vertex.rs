@@ -7,6 +7,7 @@ use quadrille_runtime::render::{MAX_DISTANCES, ROW_WORDS, VertexArgs, VertexOutp
 use smallvec::SmallVec;
 use spirv::BuiltIn;
 
+use super::InputRate;
 use super::linkage::{Linkage, Varying, outputs};
 use super::stage::{Outputs, Stage};
 use crate::ir::{Builder, Element, Function, Lanes, Ptr, Space, Type, U32, Value};
@@ -18,7 +19,26 @@ use crate::spirv::{Import, Input, Output};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Fetch {
     pub format: &'static Format,
-    pub per_instance: bool,
+    pub step: Step,
+}
+
+/// What selects an attribute's record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    Vertex,
+    Instance,
+    /// The instance over the stream's divisor.
+    DividedInstance,
+}
+
+impl Step {
+    pub fn of(rate: InputRate) -> Self {
+        match rate {
+            InputRate::Vertex => Self::Vertex,
+            InputRate::Instance { divisor: 1 } => Self::Instance,
+            InputRate::Instance { .. } => Self::DividedInstance,
+        }
+    }
 }
 
 /// All that a vertex kernel is specialised on.
@@ -183,12 +203,12 @@ impl<'b> Vertex<'b> {
         let streams = self.arguments.field::<u64>(offset_of!(VertexArgs, streams));
         let place = |offset: usize| streams.place(Space::Constant).plus(stream * size_of::<VertexStream>() + offset);
         let word = |offset: usize| place(offset).load::<u32>();
-        let record = if fetch.per_instance {
-            let base: U32 = self.arguments.field(offset_of!(VertexArgs, base_instance));
-            let instance: U32 = self.arguments.field(offset_of!(VertexArgs, instance));
-            base + (instance - base) / word(offset_of!(VertexStream, divisor))
-        } else {
-            self.index
+        let base: U32 = self.arguments.field(offset_of!(VertexArgs, base_instance));
+        let instance: U32 = self.arguments.field(offset_of!(VertexArgs, instance));
+        let record = match fetch.step {
+            Step::Vertex => self.index,
+            Step::Instance => instance,
+            Step::DividedInstance => base + (instance - base) / word(offset_of!(VertexStream, divisor)),
         };
         let offset = record.min(word(offset_of!(VertexStream, end))) * word(offset_of!(VertexStream, stride));
         let base = place(offset_of!(VertexStream, base)).load::<u64>();

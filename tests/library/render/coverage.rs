@@ -117,6 +117,7 @@ fn thin_lines_follow_the_diamond_exit_rule() {
     }
     let mut state = adding_state();
     state.assembly.topology = vk::PrimitiveTopology::LINE_LIST;
+    state.rasterization.line_mode = vk::LineRasterizationModeKHR::BRESENHAM;
     let vertices: Vec<Vertex> = ends.iter().copied().map(vertex).collect();
     let found = render(device, &pipeline(device, "", "", ""), &state, 1, &vertices);
     assert_pixels(hits(found), |pixel| ends.chunks(2).filter(|line| leaves_diamond(line, pixel)).count() as f32);
@@ -130,7 +131,6 @@ fn a_wide_line_and_a_large_point_are_rectangles() {
     let mut state = adding_state();
     state.assembly.topology = vk::PrimitiveTopology::LINE_LIST;
     state.rasterization.line_width = 6.0;
-    state.rasterization.line_mode = vk::LineRasterizationModeKHR::RECTANGULAR;
     let line = [[200.0, 30.0], [20.0, 30.0]].map(|point| Vertex::at(point, 0.5));
     let found = render(device, &pipeline(device, "", "", ""), &state, 4, &line);
     assert_pixels(hits(found), |pixel| f32::from(within(pixel, 20..200, 27..33)));

@@ -44,14 +44,18 @@ impl Emitter<'_> {
         }
 
         screen.project(simd, self.rows, vertices, state);
-        let scissor = state.viewports[0].triangle_scissor;
+        let scissor = state.viewports[0].scissor;
         let culler = Culler { scissor, grid: self.grid, facing: Facing::new(&state.raster) };
-        let mut last = [[0; 3]; GROUP];
         for (group, triangles) in slots.as_chunks::<3>().0.chunks(GROUP).enumerate() {
-            let whole = triangles.try_into().unwrap_or_else(|_| {
-                last[..triangles.len()].copy_from_slice(triangles);
-                &last
-            });
+            let mut last;
+            let whole = match triangles.first_chunk() {
+                Some(whole) => whole,
+                None => {
+                    last = [triangles[0]; GROUP];
+                    last[..triangles.len()].copy_from_slice(triangles);
+                    &last
+                }
+            };
             let verdict = culler.judge(simd, screen, whole);
             let mut kept = verdict.kept & ((1 << triangles.len()) - 1);
             while kept != 0 {
@@ -143,7 +147,7 @@ impl Emitter<'_> {
         let corners: SmallVec<[Corner; 8]> = polygon.iter().filter_map(|vertex| project(vertex, viewport)).collect();
         let fan = (2..corners.len()).map(|last| [corners[0], corners[last - 1], corners[last]]);
         if raster.polygon_mode == vk::PolygonMode::FILL {
-            return fan.for_each(|corners| self.fill(primitive, &corners, viewport.triangle_scissor));
+            return fan.for_each(|corners| self.fill(primitive, &corners, viewport.scissor));
         }
 
         // The filled polygon decides the facing and the depth bias of its edges and corners (Vulkan, "Polygon Mode").

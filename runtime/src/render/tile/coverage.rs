@@ -12,7 +12,7 @@ use super::depth::EarlyDepth;
 use super::place::{CENTRE, Placed};
 use super::plane::{BLOCK_WIDTH, LANE_X, LANE_Y, Plane, QUAD_ROWS, ROW_BLOCKS};
 use super::queue::Queue;
-use crate::render::layout::{TILE_HEIGHT, TILE_WIDTH};
+use crate::render::layout::{BLOCK_LANES, TILE_HEIGHT, TILE_WIDTH};
 
 /// Up to this many blocks wide, trying every block is quicker than finding where each row starts and ends.
 const NARROW: usize = 2;
@@ -45,69 +45,36 @@ pub fn scan<S: Simd, const SAMPLES: usize, const EDGES: usize, const TESTS: bool
     (depth, planes): (&EarlyDepth, &mut [Plane]),
     queue: &mut Queue,
 ) -> usize {
-    let (lane_x, lane_y) = (i32x16::load_array(simd, LANE_X), i32x16::load_array(simd, LANE_Y));
-    let skips_empty_blocks = S::i32s::LEN * 2 < 16 * SAMPLES;
     let (depth, planes) = (*depth, &mut planes[..if TESTS { SAMPLES } else { 0 }]);
     let mut out = queue.appender();
     for (done, primitive) in primitives.iter().enumerate() {
         if !out.has_room() {
             return done;
         }
-        let Placed { steps, at_centre, window, .. } = primitive;
-        let [left, top, right, bottom] = [window[0], window[1], window[2], window[3]].map(usize::from);
+        let ([left, top, right, bottom], offset) = (primitive.window.map(usize::from), primitive.primitive);
         let (columns, rows) = (left / BLOCK_WIDTH..right.div_ceil(BLOCK_WIDTH), top / 2..bottom.div_ceil(2));
         let (sides, ends) = ([&LEFT_OF[left], &LEFT_OF[right]], [&ABOVE[top], &ABOVE[bottom]]);
         let mut spans = None;
         if columns.len() > NARROW {
             spans = Some(Spans::new::<S, SAMPLES, EDGES>(simd, primitive));
         }
-
-        let x = lane_x + ((columns.start * BLOCK_WIDTH) as i32 - CENTRE[0]);
-        let y = lane_y + (2 * rows.start as i32 - CENTRE[1]);
-        let mut at_row = [x; EDGES];
-        for (edge, values) in at_row.iter_mut().enumerate() {
-            *values = x * steps[0][edge] + y * steps[1][edge] + at_centre[0][edge];
-        }
+        let edges = Edges::<S, SAMPLES, EDGES>::new(simd, primitive);
         let plane = depth.plane(simd, primitive);
 
-        for row in rows {
-            let row = row % QUAD_ROWS;
+        let mut at_row = edges.at_block(columns.start, rows.start);
+        for row in rows.map(|row| row % QUAD_ROWS) {
             let in_row = ends[1][row] & !ends[0][row];
             let (mut values, mut in_span) = (at_row, columns.clone());
             if let Some(spans) = &spans {
                 in_span = spans.within(row, in_span);
-                let skipped = ((in_span.start - columns.start) * BLOCK_WIDTH) as i32;
-                (0..EDGES).for_each(
-                    #[inline(always)]
-                    |edge| values[edge] += steps[0][edge].wrapping_mul(skipped),
-                );
+                edges.skip(&mut values, in_span.start - columns.start);
             }
-            for column in in_span {
-                let column = column % ROW_BLOCKS;
+            for column in in_span.map(|column| column % ROW_BLOCKS) {
                 let in_window = in_row & sides[1][column] & !sides[0][column];
-                let in_window = mask32x16::from_bitmask(simd, in_window.into());
-                let mut covered = [in_window; SAMPLES];
-                for (covered, at_sample) in covered.iter_mut().zip(at_centre) {
-                    let mut signs = i32x16::splat(simd, 0);
-                    for edge in 0..EDGES {
-                        signs |= values[edge] + at_sample[edge].wrapping_sub(at_centre[0][edge]);
-                    }
-                    *covered &= signs.simd_ge(0);
-                }
-                (0..EDGES).for_each(
-                    #[inline(always)]
-                    |edge| values[edge] += steps[0][edge] * BLOCK_WIDTH as i32,
-                );
-                if skips_empty_blocks
-                    && covered
-                        .iter()
-                        .fold(
-                            covered[0],
-                            #[inline(always)]
-                            |any, &one| any | one,
-                        )
-                        .all_false()
-                {
+                let (mut covered, any) = edges.inside(&values, mask32x16::from_bitmask(simd, in_window.into()));
+                advance(&mut values, &edges.across);
+                // The branch pays where a block takes more than two registers.
+                if 2 * S::i32s::LEN < SAMPLES * BLOCK_LANES && any.all_false() {
                     continue;
                 }
                 if TESTS {
@@ -115,17 +82,86 @@ pub fn scan<S: Simd, const SAMPLES: usize, const EDGES: usize, const TESTS: bool
                 }
                 let mut masks = 0;
                 for (sample, covered) in covered.iter().enumerate() {
-                    masks |= covered.to_bitmask() << (16 * sample);
+                    masks |= covered.to_bitmask() << (BLOCK_LANES * sample);
                 }
-                out.push(row * ROW_BLOCKS + column, primitive.primitive, masks);
+                out.push(row * ROW_BLOCKS + column, offset, masks);
             }
-            (0..EDGES).for_each(
-                #[inline(always)]
-                |edge| at_row[edge] += 2 * steps[1][edge],
-            );
+            advance(&mut at_row, &edges.down);
         }
     }
     primitives.len()
+}
+
+/// Each edge's function at the first sample of each pixel of a block.
+type Values<S, const EDGES: usize> = [i32x16<S>; EDGES];
+
+/// A primitive's edge functions, in vectors.
+struct Edges<'a, S: Simd, const SAMPLES: usize, const EDGES: usize> {
+    primitive: &'a Placed,
+    /// The change to the next block in a row.
+    across: Values<S, EDGES>,
+    /// The change to the next row.
+    down: Values<S, EDGES>,
+    /// The change from the first sample to each one.
+    to_sample: [Values<S, EDGES>; SAMPLES],
+}
+
+impl<'a, S: Simd, const SAMPLES: usize, const EDGES: usize> Edges<'a, S, SAMPLES, EDGES> {
+    #[inline(always)]
+    fn new(simd: S, primitive: &'a Placed) -> Self {
+        let zero = [i32x16::splat(simd, 0); EDGES];
+        let mut edges = Self { primitive, across: zero, down: zero, to_sample: [zero; SAMPLES] };
+        for edge in 0..EDGES {
+            edges.across[edge] = i32x16::splat(simd, primitive.steps[0][edge]) << BLOCK_WIDTH.ilog2();
+            edges.down[edge] = i32x16::splat(simd, primitive.steps[1][edge]) << 1;
+            for (change, at) in edges.to_sample.iter_mut().zip(&primitive.at_centre) {
+                change[edge] = i32x16::splat(simd, at[edge]) - primitive.at_centre[0][edge];
+            }
+        }
+        edges
+    }
+
+    #[inline(always)]
+    fn at_block(&self, column: usize, row: usize) -> Values<S, EDGES> {
+        let (simd, Placed { steps, at_centre, .. }) = (self.down[0].simd, self.primitive);
+        let x = i32x16::load_array(simd, LANE_X) + ((column * BLOCK_WIDTH) as i32 - CENTRE[0]);
+        let y = i32x16::load_array(simd, LANE_Y) + (2 * row as i32 - CENTRE[1]);
+        let mut values = [x; EDGES];
+        for (edge, values) in values.iter_mut().enumerate() {
+            *values = x * steps[0][edge] + y * steps[1][edge] + at_centre[0][edge];
+        }
+        values
+    }
+
+    /// Moves so many `blocks` along a row.
+    #[inline(always)]
+    fn skip(&self, values: &mut Values<S, EDGES>, blocks: usize) {
+        for (values, step) in values.iter_mut().zip(self.primitive.steps[0]) {
+            *values += step.wrapping_mul((blocks * BLOCK_WIDTH) as i32);
+        }
+    }
+
+    /// The lanes `within` a window in which each sample is inside every edge, and those in which any is.
+    #[inline(always)]
+    fn inside(&self, values: &Values<S, EDGES>, within: mask32x16<S>) -> ([mask32x16<S>; SAMPLES], mask32x16<S>) {
+        let (mut covered, mut any) = ([within; SAMPLES], mask32x16::splat(values[0].simd, false));
+        for (covered, changes) in covered.iter_mut().zip(&self.to_sample) {
+            let mut signs = i32x16::splat(values[0].simd, 0);
+            for (&value, &change) in values.iter().zip(changes) {
+                signs |= value + change;
+            }
+            *covered &= signs.simd_ge(0);
+            any |= *covered;
+        }
+        (covered, any)
+    }
+}
+
+#[inline(always)]
+fn advance<S: Simd, const EDGES: usize>(values: &mut Values<S, EDGES>, changes: &Values<S, EDGES>) {
+    for (value, &change) in values.iter_mut().zip(changes) {
+        *value += change;
+    }
 }
 
 /// For each row of quads, the first block and the block past the last that may hold a sample inside all edges.

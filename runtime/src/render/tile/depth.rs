@@ -35,8 +35,9 @@ impl DepthTest {
 #[derive(Clone, Copy, Default)]
 pub struct EarlyDepth {
     pub test: DepthTest,
-    /// What depth 1 is stored as, if the attachment is normalised.
-    pub scale: Option<f32>,
+    /// What depth 1 is stored as if the attachment is normalised, and otherwise 0. The multiplication may be hoisted out
+    /// of its branch, where the payload of a `None` could be a denormal and cost hundreds of cycles.
+    pub scale: f32,
 }
 
 /// One primitive's depth across a tile, and the draw's test, in vectors.
@@ -87,8 +88,8 @@ impl EarlyDepth {
             let depth =
                 (y + position[1] as f32) * plane.steps[1] + plane.base + (x + position[0] as f32) * plane.steps[0];
             let mut depth = depth.max(plane.range[0]).min(plane.range[1]);
-            if let Some(scale) = self.scale {
-                depth = (depth * scale).round_ties_even();
+            if self.scale != 0.0 {
+                depth = (depth * self.scale).round_ties_even();
             }
             let words: &mut [f32; 16] = bytemuck::cast_mut(&mut stored.0[row * ROW_BLOCKS + column]);
             let stored = f32x16::load_array_ref(depth.simd, words);

@@ -9,7 +9,7 @@ use super::place::Placed;
 use super::queue::Segment;
 use crate::render::batch::{Call, Command};
 use crate::render::bins::Run;
-use crate::render::layout::{DEPTH, FragmentArgs, MAX_LANES, Quads};
+use crate::render::layout::{DEPTH, FragmentArgs, MAX_LANES, Primitive, Quads};
 use crate::render::state::{DrawState, Entry, count};
 
 /// The most primitives that are placed before they are scanned, so that they stay in the first cache.
@@ -39,8 +39,12 @@ impl Tile<'_> {
         runs: &[Run],
     ) {
         let (pass, window) = (self.pass, self.window);
-        let depth = EarlyDepth { test: state.depth_test.unwrap_or_default(), scale: pass.depth_scale };
+        let depth = EarlyDepth { test: state.depth_test.unwrap_or_default(), scale: pass.depth_scale.unwrap_or(0.0) };
+        let all = &pass.chunks[chunk].primitives;
         let mut primitives = runs.iter().flat_map(Run::numbers);
+        // The primitives were written long ago, perhaps by another core. Asking a group ahead hides the wait.
+        let mut ahead = primitives.clone();
+        ahead.by_ref().take(GROUP).for_each(|number| prefetch(&all[number]));
         loop {
             let placed = &mut self.scratch.placed;
             let mut count = 0;
@@ -49,13 +53,8 @@ impl Tile<'_> {
                 #[inline(always)]
                 || {
                     for (placed, number) in placed.iter_mut().zip(&mut primitives) {
-                        Placed::set::<S, SAMPLES, EDGES>(
-                            placed,
-                            simd,
-                            (number, &pass.chunks[chunk].primitives[number]),
-                            &window,
-                            state,
-                        );
+                        Placed::set::<S, SAMPLES, EDGES>(placed, simd, (number, &all[number]), &window, state);
+                        ahead.next().inspect(|&number| prefetch(&all[number]));
                         count += 1;
                     }
                 },
@@ -142,6 +141,19 @@ impl Tile<'_> {
         scratch.queue.clear();
         self.tests_pending = false;
     }
+}
+
+/// Starts to bring `primitive` into the cache.
+#[inline(always)]
+fn prefetch(primitive: &Primitive) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in [0, size_of::<Primitive>() / 2, size_of::<Primitive>() - 1] {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 CPU has the instruction, and it has no effect but on the cache.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(primitive).cast::<i8>().wrapping_add(offset)) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = primitive;
 }
 
 /// Runs vector code as a function of its own, so that its loops have the registers to themselves.

@@ -11,7 +11,7 @@ use super::plan::{FragmentKey, takes_logic, writes_all};
 use crate::ir::{Bool, F32, Place, Space, U32};
 use crate::pipeline::graphics::ColorAttachment;
 use crate::pipeline::graphics::stage::Outputs;
-use crate::routines::blend::{self, Operands};
+use crate::routines::blend;
 use crate::routines::depth::Inputs;
 use crate::routines::format::{self, Texel};
 use crate::spirv::{Location, Output};
@@ -134,16 +134,11 @@ impl<'b> Merger<'b, '_> {
     ) {
         let place = |word: usize| self.batch.word(location, sample.number, word);
         let stored: format::Words = (0..format.words()).map(|word| place(word).load()).collect();
-        let texel = color.blend.map_or(sources[0], |blend| {
-            let clamp =
-                |value: F32<'b>| format.numeric.normalised_range().map_or(value, |[low, high]| value.clamp(low, high));
-            let [source, second] = sources.map(|texel| texel.map(|bits| clamp(bits.bitcast())));
-            let constant = self.constant(offset_of!(FragmentConstants, blend)).load_array().map(clamp);
-            let destination = format::decode(format, &stored).map(U32::bitcast);
-            Operands { source, second, destination, constant }.blend(blend).map(F32::to_bits)
-        });
-
-        let mut words = format::encode(format, texel);
+        let constant = self.constant(offset_of!(FragmentConstants, blend)).load_array();
+        let mut words = match color.blend {
+            Some(equations) => blend::blend(equations, format, sources, constant, &stored),
+            None => format::encode(format, sources[0]),
+        };
         let [written, used] =
             [color.write_mask, ash::vk::ColorComponentFlags::RGBA].map(|mask| format.channel_mask(mask));
         for (index, (word, &stored)) in words.iter_mut().zip(&stored).enumerate() {

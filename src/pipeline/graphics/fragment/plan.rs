@@ -34,7 +34,7 @@ pub struct Behaviour {
     per_sample: bool,
     subgroups: bool,
     /// About how many operations it takes.
-    cost: u32,
+    pub cost: u32,
 }
 
 impl Behaviour {
