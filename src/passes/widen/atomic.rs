@@ -10,6 +10,13 @@ use crate::ir::{Access, AtomicOp, Element, Op, Space, Stmt, Type, Value};
 impl Widener<'_> {
     pub(super) fn atomic(&mut self, op: AtomicOp, access: Access, stmt: &Stmt) {
         let ((site, operands), result) = (Site::of(access, stmt), stmt.results[0]);
+        if let Some(tally) = self.tally(site) {
+            self.by_lanes(site, operands, &[], |out, base, offset, operands| {
+                tally.add(out, site, [base, offset], operands);
+                smallvec![]
+            });
+            return;
+        }
         let wanted = self.used.contains(result).then_some(access.element.ty());
         let is_one_word =
             self.is_one_object(site) && self.shapes.is_uniform(site.offset) && access.element == Element::I32;
@@ -57,7 +64,7 @@ impl Widener<'_> {
 }
 
 /// The operand with which an atomic changes nothing.
-fn identity(op: Op) -> u32 {
+pub(super) fn identity(op: Op) -> u32 {
     match op {
         Op::And | Op::UMin => u32::MAX,
         Op::SMin => i32::MAX as u32,
@@ -78,7 +85,7 @@ fn updated(out: &mut wide::Builder, op: AtomicOp, old: wide::Value, operands: &[
     }
 }
 
-fn update_plainly(
+pub(super) fn update_plainly(
     out: &mut wide::Builder,
     op: AtomicOp,
     word: Transfer,
@@ -91,7 +98,7 @@ fn update_plainly(
     old
 }
 
-fn update_atomically(
+pub(super) fn update_atomically(
     out: &mut wide::Builder,
     op: AtomicOp,
     word: Transfer,

@@ -77,7 +77,7 @@ impl<'a> Widener<'a> {
             End::Exit(label) => self.jump(self.control.ends[label].clone(), &region.passed),
             End::Repeat => self.jump(self.control.starts.last().cloned(), &region.passed),
             End::Unreachable => self.jump(self.control.waiting.last().cloned(), &[]),
-            End::Return => {}
+            End::Return => self.close_tallies(),
         }
         self.out.close_scope();
     }

@@ -13,6 +13,7 @@ mod lanes;
 mod load;
 mod site;
 mod store;
+mod tally;
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use smallvec::smallvec;
 
 use self::batches::Frames;
 use self::control::Control;
+use self::tally::Tally;
 use super::shape::Shapes;
 use crate::ir::wide::{self, Arena, Block, Class, Pattern, Transfer, WORD, has_scalar_form};
 use crate::ir::{DataId, Element, Function, Inst, Lanes, Local, Op, Slot, Stmt, Type, Value};
@@ -53,7 +55,9 @@ pub(super) fn run(function: &Function) -> wide::Function {
         locals: SecondaryMap::new(),
         rooms: FxHashMap::default(),
         lane_rows: (0, 0),
+        tallies: Vec::new(),
     };
+    widener.open_tallies();
     widener.region(Function::BODY);
     widener.frames.finish(widener.out, widener.arena)
 }
@@ -96,6 +100,7 @@ struct Widener<'a> {
     rooms: FxHashMap<(Value, u32), wide::Value>,
     /// The position and the number of the rows that a single statement may use.
     lane_rows: (u32, u32),
+    tallies: Vec<Tally>,
 }
 
 impl Widener<'_> {

@@ -2,7 +2,7 @@
 //! its own place, or none if that is out of bounds.
 
 use fastrand::Rng;
-use quadrille::ir::{Builder, Element, Lanes, Space, U32};
+use quadrille::ir::{AtomicOp, Builder, Element, Lanes, Op, Space, U32};
 
 use super::{LANE_COUNTS, compare, random_bytes};
 
@@ -72,5 +72,20 @@ fn random_addresses() {
         }
         let function = b.finish();
         compare(&function, &input).unwrap_or_else(|fault| panic!("seed {seed}: {fault}\n{function}"));
+    }
+}
+
+#[test]
+fn counting_in_a_buffer_loses_nothing() {
+    const BINS: u32 = 700;
+    let mut random = Rng::with_seed(3);
+    for (lanes, op) in LANE_COUNTS.into_iter().flat_map(|lanes| [Op::Add, Op::Xor, Op::SMin].map(|op| (lanes, op))) {
+        let b = Builder::new(Some(lanes));
+        let bins = b.argument().place(Space::Global).checked(4 * BINS);
+        b.batches(60, |batch| {
+            let hash = (batch * lanes.get() + b.lane_index()) * 0x9e37_79b9;
+            bins.at((hash >> 22) * 4).plus(8).atomic(AtomicOp::Apply(op), &[hash.value()]);
+        });
+        compare(&b.finish(), &random_bytes(&mut random, 4096)).unwrap();
     }
 }
