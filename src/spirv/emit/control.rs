@@ -43,6 +43,8 @@ struct Frame<'a> {
     /// The result, where the function has just one return.
     only_result: Option<Object>,
     labels: FxHashMap<Label, ir::Label>,
+    /// Whether a case has taken the invocation, by the offset of the switch.
+    claims: FxHashMap<usize, ir::Variable<'a, bool>>,
     open: Vec<Construct>,
     /// The condition of the `If` that ended last.
     last_condition: Option<Value>,
@@ -125,9 +127,16 @@ impl<'a> Emitter<'a> {
                 self.assign(phi.id(1)?, phi.id(0)?, value).map_err(|error| phi.blame(error))?;
             }
             Step::Finish(offset) => self.finish(binary.at(offset)).map_err(|error| binary.at(offset).blame(error))?,
+            Step::Claim { branch, claimed } => {
+                self.frame()
+                    .claims
+                    .entry(branch)
+                    .and_modify(|claim| claim.set(claimed))
+                    .or_insert_with(|| b.variable(claimed));
+            }
             Step::If { branch, ref test } => {
                 let branch = binary.at(branch);
-                let condition = self.test(branch.id(0)?, test).map_err(|error| branch.blame(error))?.value();
+                let condition = self.test(branch, test).map_err(|error| branch.blame(error))?.value();
                 b.begin_if(condition);
                 self.open(Construct::If(condition)).map_err(|error| branch.blame(error))?;
             }
@@ -158,11 +167,12 @@ impl<'a> Emitter<'a> {
         limits::check(self.b.depth() as u64, limits::INLINED_DEPTH, "the nesting of control flow with calls inlined")
     }
 
-    fn test(&mut self, operand: Id, test: &Test) -> Result<Bool<'a>> {
-        let b = self.b;
+    fn test(&mut self, branch: Instruction<'a>, test: &Test) -> Result<Bool<'a>> {
+        let (b, operand) = (self.b, branch.id(0)?);
         let (literals, falls_in) = match test {
             Test::Is(true) => return self.condition(operand),
             Test::Is(false) => return Ok(!self.condition(operand)?),
+            Test::Unclaimed => return Ok(!self.frame().claims[&branch.offset].get()),
             Test::Within(range) => {
                 let selector = self.ints(operand, 1)?[0];
                 let past_start = selector.apply(ir::Op::Sub, selector.like(*range.start()));
@@ -252,6 +262,7 @@ impl<'a> Emitter<'a> {
             merges: FxHashMap::default(),
             only_result: None,
             labels: FxHashMap::default(),
+            claims: FxHashMap::default(),
             open: Vec::new(),
             last_condition: None,
         });

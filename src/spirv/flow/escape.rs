@@ -46,7 +46,7 @@ pub(super) fn find(steps: &[Step], binary: &Binary, types: &TypeIndex) -> FxHash
                     starts.push(start);
                 }
             }
-            Step::Exit(_) => {}
+            Step::Exit(_) | Step::Claim { .. } => {}
         }
     }
     escaping

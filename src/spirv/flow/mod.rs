@@ -37,6 +37,8 @@ pub(super) enum Test {
     AnyOf { literals: Box<[u64]>, falls_in: bool },
     /// A selector is none of these.
     NoneOf(Box<[u64]>),
+    /// No case of the switch has [claimed](Step::Claim) the invocation.
+    Unclaimed,
 }
 
 /// One step of a structured function. Offsets locate instructions in the module.
@@ -51,6 +53,11 @@ pub(super) enum Step {
     },
     /// Runs the return or kill at this offset. The exit that a return needs is a step of its own.
     Finish(usize),
+    /// Notes whether a case of the switch at `branch` has taken the invocation.
+    Claim {
+        branch: usize,
+        claimed: bool,
+    },
     /// Opens a conditional on the first operand of the branch at `branch`.
     If {
         branch: usize,

@@ -38,7 +38,7 @@ enum Target {
 
 #[derive(Clone, Copy, Default)]
 struct Uses {
-    exited: bool,
+    exits: usize,
     reached: bool,
 }
 
@@ -74,6 +74,8 @@ struct OpenSwitch<'a> {
     switch: Switch<'a>,
     /// The run that the switch itself is in.
     outer: RunId,
+    /// The scope whose end follows the switch.
+    merge: Option<Label>,
     /// The case in hand, and the scope around it.
     current: Option<(usize, Label)>,
 }
@@ -173,7 +175,7 @@ impl<'a> Structurer<'a> {
         let uses = &mut self.labels[label.0 as usize];
         uses.reached = true;
         if at.falls_to != Some(label) {
-            uses.exited = true;
+            uses.exits += 1;
             self.push(Step::Exit(label));
         }
     }
@@ -262,7 +264,7 @@ impl<'a> Structurer<'a> {
             case.has_body = self.targets[case.block].is_none();
             self.targets[case.block].get_or_insert(Target::Case { switch: self.switches.len(), case: index });
         }
-        self.switches.push(OpenSwitch { switch, outer: self.run, current: None });
+        self.switches.push(OpenSwitch { switch, outer: self.run, merge: at.falls_to, current: None });
         self.tasks.push(Task::NextCase { depth: at.depth });
         Ok(())
     }
@@ -271,13 +273,23 @@ impl<'a> Structurer<'a> {
         let mut open = self.switches.pop().expect("the task was scheduled with its switch");
         let mut next = 0;
         if let Some((case, label)) = open.current {
-            self.runs[self.run].push(Item::EndScope(label));
+            let run = &mut self.runs[self.run];
+            // Whoever takes a final `break` may as well run off the end of the switch.
+            if let (Some(&Item::Step(Step::Exit(target))), true) = (run.last(), open.switch.ends_chain(case))
+                && Some(target) == open.merge
+            {
+                run.pop();
+                self.labels[target.0 as usize].exits -= 1;
+            }
+            run.push(Item::EndScope(label));
             next = case + 1;
         }
         let Some(case) = open.switch.cases.get_mut(next) else {
             self.run = open.outer;
             open.switch.cases.iter().filter(|case| case.has_body).for_each(|case| self.targets[case.block] = None);
-            return open.switch.lay_out(&mut self.runs[self.run]);
+            let default_target = self.targets[open.switch.default_block()];
+            let skips_default = matches!(default_target, Some(Target::Exit(label)) if Some(label) == open.merge);
+            return open.switch.lay_out(skips_default, &mut self.runs[self.run]);
         };
         self.run = self.runs.len();
         self.runs.push(Vec::new());
@@ -298,7 +310,7 @@ impl<'a> Structurer<'a> {
                 None => drop(open.pop()),
                 Some(Item::Include(run)) => open.push(mem::take(&mut self.runs[run]).into_iter()),
                 Some(Item::Step(Step::Scope(label)) | Item::EndScope(label))
-                    if !self.labels[label.0 as usize].exited => {}
+                    if self.labels[label.0 as usize].exits == 0 => {}
                 Some(Item::EndScope(_)) => steps.push(Step::End),
                 Some(Item::Step(step)) => steps.push(step),
             }

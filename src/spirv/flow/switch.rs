@@ -1,7 +1,8 @@
 //! Lays out `OpSwitch` as a row of conditionals, so that nesting does not grow with the number of cases.
 //!
-//! Cases that fall through to one another form a chain. Each chain ends by exiting the switch, so the chain that holds
-//! the default goes last and takes whoever is left. The others sit under a balanced tree of range tests.
+//! Cases that fall through to one another form a chain. The chain that holds the default goes last, and takes whoever no
+//! other has claimed. The others sit under a balanced tree of range tests. A `break` at the end of a chain is no exit,
+//! so short cases can become selects.
 
 use rustc_hash::FxHashMap;
 
@@ -68,8 +69,17 @@ impl<'a> Switch<'a> {
         Ok(())
     }
 
-    /// Appends the tests, with each case's run in its place.
-    pub fn lay_out(&self, out: &mut Vec<Item>) -> Result<()> {
+    /// Whether a case falls through to no other.
+    pub fn ends_chain(&self, case: usize) -> bool {
+        self.cases[case].falls_to.is_none()
+    }
+
+    pub fn default_block(&self) -> usize {
+        self.cases[DEFAULT].block
+    }
+
+    /// Appends the tests, with each case's run in its place. With `skips_default` the default is the merge block.
+    pub fn lay_out(&self, skips_default: bool, out: &mut Vec<Item>) -> Result<()> {
         let heads: Vec<usize> = (0..self.cases.len()).filter(|&case| self.cases[case].falls_from.is_none()).collect();
         if heads.iter().flat_map(|&head| self.chain(head)).count() != self.cases.len() {
             return Err(self.branch.blame(error!(Malformed, "cases fall through in a cycle")));
@@ -83,24 +93,31 @@ impl<'a> Switch<'a> {
             })
             .collect();
         chains.sort_by_key(|chain| chain.low);
-        self.lay_out_tree(&chains, out);
-        last.into_iter().for_each(|head| self.lay_out_chain(head, out));
+        if skips_default {
+            self.lay_out_tree(&chains, false, out);
+            return Ok(());
+        }
+        out.push(self.claim(false));
+        self.lay_out_tree(&chains, true, out);
+        out.push(self.test(Test::Unclaimed));
+        last.into_iter().for_each(|head| self.lay_out_chain(head, false, out));
+        out.push(Item::Step(Step::End));
         Ok(())
     }
 
-    fn lay_out_tree(&self, chains: &[Chain], out: &mut Vec<Item>) {
+    fn lay_out_tree(&self, chains: &[Chain], claims: bool, out: &mut Vec<Item>) {
         if chains.len() <= CHAINS_PER_LEAF {
-            return chains.iter().for_each(|chain| self.lay_out_chain(chain.head, out));
+            return chains.iter().for_each(|chain| self.lay_out_chain(chain.head, claims, out));
         }
         for half in chains.chunks(chains.len().div_ceil(2)) {
             let high = half.iter().fold(0, |high, chain| high.max(chain.high));
             out.push(self.test(Test::Within(half[0].low..=high)));
-            self.lay_out_tree(half, out);
+            self.lay_out_tree(half, claims, out);
             out.push(Item::Step(Step::End));
         }
     }
 
-    fn lay_out_chain(&self, head: usize, out: &mut Vec<Item>) {
+    fn lay_out_chain(&self, head: usize, claims: bool, out: &mut Vec<Item>) {
         for index in self.chain(head) {
             let case = &self.cases[index];
             let test = match case.falls_to {
@@ -111,8 +128,14 @@ impl<'a> Switch<'a> {
                 later if index == DEFAULT => Test::NoneOf(self.literals(later).collect()),
                 _ => Test::AnyOf { literals: case.literals.as_slice().into(), falls_in: index != head },
             };
-            out.extend([self.test(test), Item::Include(case.run), Item::Step(Step::End)]);
+            out.push(self.test(test));
+            out.extend((claims && self.ends_chain(index)).then(|| self.claim(true)));
+            out.extend([Item::Include(case.run), Item::Step(Step::End)]);
         }
+    }
+
+    fn claim(&self, claimed: bool) -> Item {
+        Item::Step(Step::Claim { branch: self.branch.offset, claimed })
     }
 
     fn test(&self, test: Test) -> Item {
