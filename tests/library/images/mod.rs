@@ -1,6 +1,7 @@
 //! Images: what shaders read and write, and what transfers do, against plain references.
 
 mod direct;
+mod fragments;
 mod reference;
 mod sampling;
 mod transfers;
