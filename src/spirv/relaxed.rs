@@ -27,7 +27,6 @@ fn moved(inst: Instruction<'_>) -> Option<Vec<Id>> {
 /// The operands of an instruction that has an f16 form.
 fn computed<'a>(module: &Module, inst: Instruction<'a>) -> Option<&'a [u32]> {
     use GlslStd450Op::*;
-    let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(inst.op as u32));
     match (inst.op, inst.operands) {
         (Op::ExtInst, &[_, _, set, number, ref operands @ ..]) => {
             let glsl = module.extended_sets.get(&Id(set)) == Some(&ExtendedSet::Glsl);
@@ -36,8 +35,12 @@ fn computed<'a>(module: &Module, inst: Instruction<'a>) -> Option<&'a [u32]> {
             (glsl && !packs && !interpolates).then_some(operands)
         }
         (Op::ConvertSToF | Op::ConvertUToF, _) => Some(&[]),
-        _ if within(Op::FNegate, Op::Dot) || within(Op::FOrdEqual, Op::FUnordGreaterThanEqual) => Some(inst.rest(2)),
-        _ if within(Op::DPdx, Op::FwidthCoarse) => Some(inst.rest(2)),
+        (op, _)
+            if (Op::FNegate..=Op::Dot).contains(&op) || (Op::FOrdEqual..=Op::FUnordGreaterThanEqual).contains(&op) =>
+        {
+            Some(inst.rest(2))
+        }
+        (op, _) if (Op::DPdx..=Op::FwidthCoarse).contains(&op) => Some(inst.rest(2)),
         _ => None,
     }
 }

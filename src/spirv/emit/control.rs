@@ -1,4 +1,6 @@
 //! Replays the steps of structured functions, inlining each call. An explicit stack stands in for recursion.
+//!
+//! Code that constants put out of reach is skipped, so what specialisation turns off costs no time, memory or modes.
 
 use std::ops::Range;
 
@@ -69,17 +71,18 @@ impl<'a> Emitter<'a> {
 
     pub(super) fn local(&mut self, id: Id) -> Result<Option<Object>> {
         let Some(local) = self.calls.frames.last().and_then(|frame| frame.locals.get(&id)) else { return Ok(None) };
-        let Some(cells) = local.carried else { return Ok(Some(local.object.clone())) };
-        let b = self.b;
-        let mut count = 0;
-        let object = local.object.map_values(|value| {
-            count += 1;
-            if b.is_visible(value) { value } else { cells.load_one(b, b.constant(0u32), count - 1, b.ty(value)) }
-        });
-        // A bundle that is still in sight keeps its factors.
-        let object = if object.values() == local.object.values() { local.object.clone() } else { object };
-        self.charge(count as u64)?;
-        Ok(Some(object))
+        let (b, object) = (self.b, local.object.clone());
+        let Some(cells) = local.carried else { return Ok(Some(object)) };
+        let values = object.values();
+        self.charge(values.len() as u64)?;
+        if values.iter().all(|&value| b.is_visible(value)) {
+            return Ok(Some(object));
+        }
+        let mut indices = 0..;
+        Ok(Some(object.map_values(|value| {
+            let index = indices.next().unwrap_or_default();
+            if b.is_visible(value) { value } else { cells.load_one(b, b.constant(0u32), index, b.ty(value)) }
+        })))
     }
 
     /// Binds a result, once.
@@ -96,13 +99,13 @@ impl<'a> Emitter<'a> {
         self.discard.open(self.b);
         self.push_frame(entry, None)?;
         while let Some(frame) = self.calls.frames.last_mut() {
-            if !frame.block.is_empty() {
+            if !frame.block.is_empty() && self.b.is_reachable() {
                 let inst = self.module.binary.at(frame.block.start);
                 frame.block.start = inst.end();
                 let emit = if inst.op == Op::FunctionCall { Self::call } else { Self::execute };
                 self.charge(1).and_then(|()| emit(self, inst)).map_err(|error| inst.blame(error))?;
             } else if let Some(step) = frame.function.steps.get(frame.next_step) {
-                frame.next_step += 1;
+                (frame.next_step, frame.block) = (frame.next_step + 1, 0..0);
                 self.charge(1)?;
                 self.step(step)?;
             } else {
@@ -116,6 +119,7 @@ impl<'a> Emitter<'a> {
     fn step(&mut self, step: &'a Step) -> Result<()> {
         let (b, binary) = (self.b, &self.module.binary);
         match *step {
+            Step::Assign { .. } | Step::Finish(_) | Step::Claim { .. } if !b.is_reachable() => {}
             Step::Run(ref block) => {
                 self.calls.blocks += 1;
                 let number = self.calls.blocks;
@@ -128,11 +132,7 @@ impl<'a> Emitter<'a> {
             }
             Step::Finish(offset) => self.finish(binary.at(offset)).map_err(|error| binary.at(offset).blame(error))?,
             Step::Claim { branch, claimed } => {
-                self.frame()
-                    .claims
-                    .entry(branch)
-                    .and_modify(|claim| claim.set(claimed))
-                    .or_insert_with(|| b.variable(claimed));
+                self.frame().claims.entry(branch).or_insert_with(|| b.variable(false)).set(claimed);
             }
             Step::If { branch, ref test } => {
                 let branch = binary.at(branch);
@@ -170,6 +170,7 @@ impl<'a> Emitter<'a> {
     fn test(&mut self, branch: Instruction<'a>, test: &Test) -> Result<Bool<'a>> {
         let (b, operand) = (self.b, branch.id(0)?);
         let (literals, falls_in) = match test {
+            _ if !b.is_reachable() => return Ok(b.splat(false)),
             Test::Is(true) => return self.condition(operand),
             Test::Is(false) => return Ok(!self.condition(operand)?),
             Test::Unclaimed => return Ok(!self.frame().claims[&branch.offset].get()),

@@ -10,6 +10,7 @@ use crate::routines::maths::Int;
 use crate::routines::maths::Signedness::{Signed, Unsigned};
 use crate::routines::maths::convert::Rounding;
 use crate::routines::subgroup;
+use crate::spirv::Stage;
 use crate::spirv::error::{Result, bail, ensure};
 use crate::spirv::types::{Numeric, Scalar};
 
@@ -18,7 +19,8 @@ const BALLOT: Numeric = Numeric { rows: 4, ..WORD };
 impl<'a> Emitter<'a> {
     pub(super) fn group(&mut self, it: Operation<'a>) -> Result<Object> {
         ensure!(self.constant_bits(it.args.id(0)?)? == Scope::Subgroup as u64, "its scope must be Subgroup");
-        self.modes.uses_subgroups |= !matches!(it.op, Op::GroupNonUniformQuadBroadcast | Op::GroupNonUniformQuadSwap);
+        let in_quad = matches!(it.op, Op::GroupNonUniformQuadBroadcast | Op::GroupNonUniformQuadSwap);
+        self.modes.uses_subgroups |= !(in_quad && self.request.stage == Stage::Fragment);
         let (b, it) = (self.b, Operation { args: it.args.skip(1), ..it });
         let own = || subgroup::invocation(b);
         match it.op {

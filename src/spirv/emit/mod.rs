@@ -158,7 +158,6 @@ impl<'a> Emitter<'a> {
 
     /// Emits an instruction that gives a result.
     fn evaluate(&mut self, it: Operation<'a>) -> Result<Object> {
-        let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(it.op as u32));
         match it.op {
             Op::Load => self.load(it),
             Op::AccessChain | Op::InBoundsAccessChain => self.access_chain(it),
@@ -169,28 +168,29 @@ impl<'a> Emitter<'a> {
             Op::ExtInst => self.glsl(it),
             Op::IsHelperInvocationEXT => self.is_helper_invocation(it),
             Op::ImageTexelPointer => self.texel_pointer(it),
-            _ if within(Op::SampledImage, Op::ImageQuerySamples) => self.image(it),
-            _ if within(Op::DPdx, Op::FwidthCoarse) => self.derivative(it),
-            _ if within(Op::AtomicLoad, Op::AtomicXor) || it.op == Op::AtomicFAddEXT => self.atomic(it),
-            _ if within(Op::GroupNonUniformElect, Op::GroupNonUniformQuadSwap) => self.group(it),
+            op if (Op::SampledImage..=Op::ImageQuerySamples).contains(&op) => self.image(it),
+            op if (Op::DPdx..=Op::FwidthCoarse).contains(&op) => self.derivative(it),
+            op if (Op::AtomicLoad..=Op::AtomicXor).contains(&op) || op == Op::AtomicFAddEXT => self.atomic(it),
+            op if (Op::GroupNonUniformElect..=Op::GroupNonUniformQuadSwap).contains(&op) => self.group(it),
             _ => self.compute(it),
         }
     }
 
     /// Emits an instruction whose result depends on its operands alone, so that `OpSpecConstantOp` can use it too.
     fn compute(&mut self, it: Operation<'a>) -> Result<Object> {
-        let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(it.op as u32));
         match it.op {
             Op::Undef | Op::ExpectKHR | Op::CopyLogical => self.composite(it),
             Op::FNegate | Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => self.arithmetic(it),
-            _ if within(Op::FRem, Op::Dot) => self.arithmetic(it),
-            _ if within(Op::SNegate, Op::SMulExtended) || within(Op::ShiftRightLogical, Op::BitCount) => {
+            op if (Op::FRem..=Op::Dot).contains(&op) => self.arithmetic(it),
+            op if (Op::SNegate..=Op::SMulExtended).contains(&op)
+                || (Op::ShiftRightLogical..=Op::BitCount).contains(&op) =>
+            {
                 self.integer(it)
             }
-            _ if within(Op::SDot, Op::SUDotAccSat) => self.integer_dot(it),
-            _ if within(Op::VectorExtractDynamic, Op::Transpose) => self.composite(it),
-            _ if within(Op::ConvertFToU, Op::Bitcast) => self.convert(it),
-            _ if within(Op::Any, Op::FUnordGreaterThanEqual) => self.logic(it),
+            op if (Op::SDot..=Op::SUDotAccSat).contains(&op) => self.integer_dot(it),
+            op if (Op::VectorExtractDynamic..=Op::Transpose).contains(&op) => self.composite(it),
+            op if (Op::ConvertFToU..=Op::Bitcast).contains(&op) => self.convert(it),
+            op if (Op::Any..=Op::FUnordGreaterThanEqual).contains(&op) => self.logic(it),
             _ => unsupported(),
         }
     }

@@ -205,7 +205,8 @@ impl<'a> Structurer<'a> {
             Op::Branch => self.tasks.push(Task::Goto(graph.target(branch, 0)?, at)),
             Op::BranchConditional => self.branch(branch, selection.is_some(), at)?,
             Op::Switch => self.open_switch(branch, at)?,
-            Op::Unreachable => {}
+            // An invocation that gets here after all must not run on into code whose operands it lacks.
+            Op::Unreachable => self.exit(Label::FUNCTION, at),
             _ => {
                 self.push(Step::Finish(branch.offset));
                 if matches!(branch.op, Op::Return | Op::ReturnValue) {

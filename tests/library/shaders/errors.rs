@@ -13,7 +13,7 @@ use super::{check, function_source, glsl_words};
 /// The stack of a thread that a host program may call from.
 const SMALL_STACK: usize = 256 << 10;
 
-fn translate(words: &[u32]) -> Result<Shader, Error> {
+pub fn translate(words: &[u32]) -> Result<Shader, Error> {
     let module = Module::parse(words)?;
     let (entry_point, stage) = module.entry_points().next().unwrap_or(("main", Stage::Compute));
     module.translate(&Request {

@@ -3,10 +3,11 @@
 use std::fmt::Write;
 
 use quadrille::Shader;
-use quadrille_shaders::compile_wgsl;
+use quadrille_shaders::{Stage, compile_wgsl};
 
 use super::assembler::Asm;
-use super::{check, function};
+use super::errors::translate;
+use super::{check, function, function_source, glsl_words};
 
 const LOOP_TRIPS: u32 = 3;
 const SWITCH_VALUES: u32 = 12;
@@ -174,4 +175,12 @@ fn wgsl_loops_continue_and_break() {
         }";
     let stage = Shader::new(&compile_wgsl(source, "loop.wgsl").unwrap()).unwrap().main();
     check("a loop", &stage, &counting(200), |x| (0..=x.isqrt() + 1).filter(|i| i % 3 != 1).sum::<u32>());
+}
+
+#[test]
+fn code_that_a_constant_turns_off_asks_for_nothing() {
+    let source = "layout(constant_id = 0) const bool SHARE = false; shared uint cells[64];
+        uint f(uint x) { return SHARE ? subgroupAdd(cells[x]++) : x; }";
+    let modes = translate(&glsl_words(Stage::Compute, &function_source("uint", "uint", source))).unwrap().modes;
+    assert_eq!((modes.shared_bytes, modes.uses_subgroups), (0, false));
 }

@@ -1,10 +1,12 @@
 //! `RelaxedPrecision`: ignored by default, and computed in f16 on request.
 
 use half::f16;
-use quadrille::{Options, ShaderStage};
+use quadrille::ir::{Inst, Op};
+use quadrille::spirv::{self, Module, Request};
+use quadrille::{Options, ShaderStage, Stage};
 
 use super::assembler::Asm;
-use super::{devices_with, function, map, run_on};
+use super::{devices_with, function, glsl_words, map, run_on};
 
 const INPUTS: [f32; 4] = [0.1, 1.0003, 777.7, 300.0];
 
@@ -61,4 +63,16 @@ fn relaxedness_spreads_to_phis_and_composites_but_not_past_a_full_use() {
         [half(half(mixed) + 3.0), mixed]
     });
     assert_eq!(both_ways(&asm.stage()).1, expected);
+}
+
+#[test]
+fn interfaces_and_depth_references_keep_their_precision() {
+    let fragment = "layout(location = 0) in mediump vec3 place; layout(location = 0) out mediump vec4 colour;
+        layout(binding = 0) uniform mediump sampler2DShadow depths;
+        void main() { colour.x = texture(depths, place); }";
+    let module = Module::parse(&glsl_words(quadrille_shaders::Stage::Fragment, fragment)).unwrap();
+    let options = spirv::Options { relaxed_to_half: true, ..Default::default() };
+    let request = Request { entry_point: "main", stage: Stage::Fragment, specialisation: &Default::default(), options };
+    let function = module.translate(&request).unwrap().function;
+    assert!(function.statements().all(|statement| statement.inst != Inst::Op(Op::RoundToHalf)), "{function}");
 }

@@ -66,7 +66,7 @@ fn narrow_wide_and_aggregate_varyings_arrive_whole() {
             int i = int(gl_FragCoord.x) % 2;
             colour = vec4(round(float((wide.z - 3) * 1e12)), narrow, halves.y, list[i + 1] + matrix[i].y);
         }";
-    check_pixels(&vertex, &fragment, 0, |x, y| [1.0, -300.0, y, if x as u32 % 2 == 0 { 12.0 } else { 24.0 }]);
+    check_pixels(&vertex, &fragment, 0, |x, y| [1.0, -300.0, y, if x as u32 % 2 == 1 { 24.0 } else { 12.0 }]);
 }
 
 #[test]
