@@ -16,6 +16,7 @@ fn a_triangle_matches_its_golden_image() {
         format,
         usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC,
         view_formats: &[],
+        texture_binding_view_dimension: None,
     });
     let module = &device.create_shader_module(wgpu::include_wgsl!("triangle.wgsl"));
     let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {

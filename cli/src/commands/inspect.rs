@@ -13,6 +13,8 @@ use crate::source::{Entry, Source};
 
 /// The name of the last step, whose result is machine code.
 const CODE: &str = "code";
+/// The first pass that works on the kernel, rather than on the shader alone.
+const LINK: &str = "link";
 /// Names every step.
 const ALL: &str = "all";
 
@@ -21,8 +23,8 @@ const ALL: &str = "all";
 pub struct Arguments {
     /// A vertex, fragment or compute shader: SPIR-V, GLSL or WGSL
     shader: PathBuf,
-    /// What to show: the IR after these passes, `code` for the machine code, or `all`
-    #[arg(long, visible_alias = "after", value_delimiter = ',', default_value = "optimise,code")]
+    /// What to show: the IR after these passes, `code` for the machine code, or `all` [default: the optimised shader, and `code`]
+    #[arg(long, visible_alias = "after", value_delimiter = ',')]
     pass: Vec<String>,
     /// List the passes in their order, with the size of each one's result
     #[arg(long, conflicts_with = "pass")]
@@ -70,11 +72,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return Ok(steps.iter().try_for_each(row)?);
     }
     let passes = Vec::from_iter(steps.iter().map(|step| step.pass));
-    for name in &arguments.pass {
-        ensure!(name == ALL || passes.contains(&&**name), "there is no pass `{name}`; there are {}", passes.join(", "));
+    let mut wanted = Vec::from_iter(arguments.pass.iter().map(String::as_str));
+    if wanted.is_empty() {
+        wanted.extend(passes.iter().copied().take_while(|&pass| pass != LINK).last().into_iter().chain([CODE]));
+    }
+    for name in &wanted {
+        ensure!(*name == ALL || passes.contains(name), "there is no pass `{name}`; there are {}", passes.join(", "));
     }
     for Step { pass, subject, text } in &steps {
-        if arguments.pass.iter().any(|name| name == ALL || name == pass) {
+        if wanted.contains(&ALL) || wanted.contains(pass) {
             let what = if *pass == CODE { format!("machine code for {backend}") } else { format!("after {pass}") };
             writeln!(out, "; {subject}: {what}\n{}\n", text.trim_end())?;
         }

@@ -17,6 +17,9 @@ use tempfile::NamedTempFile;
 /// Where the driver may be, seen from the tool: in a build folder or Cargo's `bin`, or in a package.
 const DRIVER_FOLDERS: [&str; 3] = [".", "../lib/quadrille", "../lib"];
 
+/// Where its manifest may be, seen from the driver: beside it, or where a package has it.
+const MANIFESTS: [&str; 2] = ["quadrille_icd.json", "../../share/vulkan/icd.d/quadrille_icd.json"];
+
 /// Variables through which the loader would add other drivers, or hide this one.
 const OTHER_CHOICES: [&str; 3] = ["VK_ADD_DRIVER_FILES", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"];
 
@@ -85,15 +88,18 @@ pub fn find_driver() -> Result<PathBuf> {
     })
 }
 
-/// A loader manifest for `driver`. It outlives the tool, so it is kept beside the driver where that can be written.
+/// A loader manifest for `driver`. A new one must outlive the tool, so it is kept beside the driver if it can be.
 fn manifest_for(driver: &Path) -> Result<PathBuf> {
-    let beside = driver.with_file_name("quadrille_icd.json");
-    let relative = manifest_text(&Path::new(".").join(driver.file_name().unwrap_or_default()))?;
-    let is_current = fs::read_to_string(&beside).is_ok_and(|text| text == relative);
+    let [beside, packaged] = MANIFESTS.map(|path| driver.with_file_name(path));
     // The loader's variables hold lists, separated by colons.
-    let is_one_item = !beside.as_os_str().as_encoded_bytes().contains(&b':');
-    if is_one_item && (is_current || super::output::write_whole(&beside, relative.as_bytes()).is_ok()) {
-        return Ok(beside);
+    if !driver.as_os_str().as_encoded_bytes().contains(&b':') {
+        if let Some(found) = [&beside, &packaged].into_iter().find(|path| library_of(path).as_deref() == Some(driver)) {
+            return Ok(found.clone());
+        }
+        let text = manifest_text(&Path::new(".").join(driver.file_name().unwrap_or_default()))?;
+        if super::output::write_whole(&beside, text.as_bytes()).is_ok() {
+            return Ok(beside);
+        }
     }
     let elsewhere = || -> Result<PathBuf> {
         let mut file = NamedTempFile::with_suffix("-quadrille_icd.json")?;
@@ -101,6 +107,12 @@ fn manifest_for(driver: &Path) -> Result<PathBuf> {
         Ok(file.keep()?.1)
     };
     elsewhere().context("cannot write a manifest for the driver")
+}
+
+/// The library that a manifest leads to.
+fn library_of(manifest: &Path) -> Option<PathBuf> {
+    let contents: serde_json::Value = serde_json::from_slice(&fs::read(manifest).ok()?).ok()?;
+    manifest.parent()?.join(contents["ICD"]["library_path"].as_str()?).canonicalize().ok()
 }
 
 fn manifest_text(library: &Path) -> Result<String> {

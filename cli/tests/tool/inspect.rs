@@ -24,6 +24,7 @@ fn every_listed_pass_can_be_shown_for_every_stage() {
         let shown = folder.output(&format!("inspect {stage}.glsl --pass {}", passes.join(",")));
         assert_eq!(headings(&shown).len(), passes.len());
         assert!(headings(&shown).iter().all(|heading| heading.contains(stage)));
+        assert_eq!(headings(&folder.output(&format!("inspect {stage}.glsl"))).len(), 2);
     }
 }
 

@@ -23,6 +23,19 @@ fn the_loader_is_pointed_at_this_driver_alone() {
 }
 
 #[test]
+fn a_package_is_used_as_it_lies() {
+    let folder = Folder::new();
+    for path in ["lib/quadrille", "share/vulkan/icd.d"] {
+        std::fs::create_dir_all(folder.path(path)).unwrap();
+    }
+    let packaged = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../packaging/quadrille_icd.json")).unwrap();
+    let driver = "lib/quadrille/libquadrille_icd.so";
+    folder.write(driver, "").write("share/vulkan/icd.d/quadrille_icd.json", packaged);
+    let manifest = succeed(shell(&folder, "echo $VK_DRIVER_FILES").env("QUADRILLE_DRIVER", driver));
+    assert_mentions(&manifest, &["/share/vulkan/icd.d/quadrille_icd.json"]);
+}
+
+#[test]
 fn arguments_status_and_signals_pass_untouched() {
     let folder = Folder::new();
     let printed = succeed(shell(&folder, r#"printf '[%s]' "$@""#).args(["name", "--help", "--", "", "a b"]));
