@@ -20,6 +20,8 @@ pub struct Builder {
     current: Block,
     /// The nodes of the statement at hand. Reusing them is what computes a uniform vector once for all its registers.
     recent: FxHashMap<Node, Reg>,
+    /// What [`Builder::once_in_block`] has made.
+    derived: FxHashMap<(Block, Reg), Reg>,
     lane_ids: FxHashMap<LaneValues, LanesId>,
 }
 
@@ -34,7 +36,13 @@ impl Builder {
             lane_values: PrimaryMap::new(),
             scratch_size,
         };
-        Self { program, current: Block::new(0), recent: FxHashMap::default(), lane_ids: FxHashMap::default() }
+        Self {
+            program,
+            current: Block::new(0),
+            recent: FxHashMap::default(),
+            derived: FxHashMap::default(),
+            lane_ids: FxHashMap::default(),
+        }
     }
 
     /// How many lanes a register has.
@@ -100,6 +108,13 @@ impl Builder {
             return append(&node);
         }
         *self.recent.entry(node).or_insert_with_key(append)
+    }
+
+    /// What `derive` makes of a shuffle's indices, which many shuffles may share.
+    pub fn once_in_block(&mut self, indices: Reg, derive: impl FnOnce(&mut Self) -> Reg) -> Reg {
+        let key = (self.current, indices);
+        let derived = self.derived.get(&key).copied().unwrap_or_else(|| derive(self));
+        *self.derived.entry(key).or_insert(derived)
     }
 
     /// Adds a node that has no result.

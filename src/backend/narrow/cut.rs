@@ -5,13 +5,13 @@ use cranelift_entity::packed_option::PackedOption;
 use smallvec::{SmallVec, smallvec};
 
 use super::builder::{Builder, TRUE, WORDS};
-use super::loads::{Place, Places, lane_size};
+use super::loads::{Place, Places, stride};
 use super::stores::Part;
 use super::wide_lanes::Pair;
-use super::{Block, Class, End, Inst, Program, QUAD, Reg, Regs};
+use super::{Block, Class, End, Inst, Program, Reg, Regs};
 use crate::backend::{Backend, Tables};
 use crate::ir::wide::{self, Pattern, Stmt, Transfer, Value};
-use crate::ir::{Lanes, Op, Type};
+use crate::ir::{Op, Type};
 
 const WORD: Class = Class::Scalar(Type::I32);
 
@@ -237,9 +237,8 @@ impl Cutter<'_> {
 
     fn lane(&mut self, vector: Value, lane: usize) -> Reg {
         let (vector, width) = (self.all(vector), self.builder.width());
-        let inst = Inst::Lane((lane % width) as u8);
         let words: Regs =
-            vector.chunks(self.parts).map(|word| self.builder.add(inst, WORD, &[word[lane / width]])).collect();
+            vector.chunks(self.parts).map(|word| self.builder.lane(word[lane / width], lane % width)).collect();
         if let [word] = words[..] { word } else { self.builder.scalar(Op::Join, Type::I32, &words) }
     }
 
@@ -254,22 +253,8 @@ impl Cutter<'_> {
     }
 
     fn shuffle(&mut self, vector: Value, indices: Value, index: usize) -> Reg {
-        const SUBGROUP: usize = Lanes::SUBGROUP.count();
-        let (vector, mut indices) = (self.all(vector), self.part(indices, index));
-        let builder = &mut self.builder;
-        if builder.width() == QUAD {
-            let [low, high] =
-                [index & !1, index | 1].map(|quad| builder.add(Inst::Permute, WORDS, &[vector[quad], indices]));
-            let quad = builder.int_with(Op::And, indices, QUAD as u32);
-            let is_low = builder.int_with(Op::Eq, quad, 0);
-            return builder.int(Op::Select, &[is_low, low, high]);
-        }
-        if builder.width() > SUBGROUP {
-            let within = builder.int_with(Op::And, indices, SUBGROUP as u32 - 1);
-            let firsts = builder.lanes(WORDS, |lane| (lane / SUBGROUP * SUBGROUP) as u32);
-            indices = builder.int(Op::Or, &[within, firsts]);
-        }
-        builder.add(Inst::Permute, WORDS, &[vector[index], indices])
+        let (vector, indices) = (self.all(vector), self.part(indices, index));
+        self.builder.shuffle(&vector, indices, index)
     }
 
     /// Where the runs of one register start, given the operands of a load or a store.
@@ -284,17 +269,14 @@ impl Cutter<'_> {
         }
         let base = self.builder.refresh(base);
         let offsets = &args[1..=transfer.pattern.offsets()];
-        let (offsets, lanes_before) = match transfer.pattern {
-            Pattern::Scalar | Pattern::Scattered => (self.across(offsets, index), 0),
-            Pattern::Broadcast(_) => (self.across(self.runs_of(offsets, index), 0), 0),
-            Pattern::Adjacent(runs) => {
-                let run = self.function.lanes.count() / usize::from(runs);
-                (self.across(self.runs_of(offsets, index), 0), index * self.builder.width() % run)
-            }
+        let lanes_before = index * self.builder.width() % (self.function.lanes.count() / offsets.len());
+        let offsets = match transfer.pattern {
+            Pattern::Scattered => self.across(offsets, index),
+            _ => self.across(self.runs_of(offsets, index), 0),
         };
         offsets
             .iter()
-            .map(|&offset| Place { base, offset, displacement }.plus(lanes_before * lane_size(transfer)))
+            .map(|&offset| Place { base, offset, displacement }.plus(lanes_before * stride(transfer)))
             .collect()
     }
 

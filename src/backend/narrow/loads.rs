@@ -9,7 +9,7 @@ use crate::ir::wide::{Pattern, Transfer};
 use crate::ir::{Element, Op};
 
 /// An address: a scalar base, plus a scalar offset or a vector of them, plus a constant.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Place {
     pub base: Reg,
     pub offset: Reg,
@@ -29,6 +29,15 @@ pub type Places = SmallVec<[Place; 4]>;
 /// How many bytes each lane moves.
 pub fn lane_size(transfer: Transfer) -> usize {
     transfer.element.size() as usize * usize::from(transfer.count)
+}
+
+/// The bytes from one lane of a run to the next.
+pub fn stride(transfer: Transfer) -> usize {
+    match transfer.pattern {
+        Pattern::Adjacent(_) => lane_size(transfer),
+        Pattern::Strided { stride, .. } => stride.into(),
+        Pattern::Scalar | Pattern::Broadcast(_) | Pattern::Scattered => 0,
+    }
 }
 
 /// Cuts runs that are `run_size` bytes long into registers: gives the pieces of each register, with their places.
@@ -58,12 +67,11 @@ impl Builder {
             Pattern::Broadcast(_) => {
                 (self.load_broadcast(places, size.div_ceil(WORD_SIZE), transfer.stable), QUAD_SIZE)
             }
-            Pattern::Adjacent(_) if size < WORD_SIZE && size != 3 => (smallvec![self.load_widened(places, size)], size),
-            Pattern::Adjacent(_) if size.is_power_of_two() => (self.load_adjacent(places, size / WORD_SIZE), size),
-            Pattern::Adjacent(_) => {
-                let place = self.scatter_runs(places, size);
-                (self.gather(place, size), QUAD_SIZE)
-            }
+            Pattern::Adjacent(_) | Pattern::Strided { .. } => match stride(transfer) {
+                stride @ (1 | 2) => (smallvec![self.load_widened(places, stride)], stride),
+                stride @ (4 | 8 | 16) => (self.load_adjacent(places, stride / WORD_SIZE), stride),
+                stride => (self.load_strided(places, stride), QUAD_SIZE),
+            },
             Pattern::Scattered => (self.gather(places[0], size), QUAD_SIZE),
         };
         let element_size = transfer.element.size() as usize;
@@ -86,11 +94,10 @@ impl Builder {
         pieces.into_iter().fold(None, load).expect("a register has pieces")
     }
 
-    /// Fills each quad from its run's place, moving on by `step` bytes for each quad of the run.
-    fn load_quads(&mut self, places: &[Place], step: usize) -> Reg {
-        let quads = self.width() / QUAD;
-        let run = quads / places.len();
-        self.load_pieces((0..quads).map(|quad| {
+    /// Fills each quad of the first so many runs from its run's place, moving on by `step` bytes for each of the run.
+    fn load_quads(&mut self, places: &[Place], runs: usize, step: usize) -> Reg {
+        let run = self.width() / QUAD / places.len();
+        self.load_pieces((0..runs * run).map(|quad| {
             let piece = Piece { start: (quad * QUAD_SIZE) as u8, size: QUAD_SIZE as u8 };
             (piece, places[quad / run].plus(quad % run * step))
         }))
@@ -98,7 +105,7 @@ impl Builder {
 
     fn load_broadcast(&mut self, places: &[Place], words: usize, stable: bool) -> Regs {
         if places.len() * words > QUAD {
-            let quads = self.load_quads(places, 0);
+            let quads = self.load_quads(places, places.len(), 0);
             return (0..words as u8).map(|word| self.pick([word; QUAD], [quads; 2])).collect();
         }
         let column = |word: usize| {
@@ -118,7 +125,7 @@ impl Builder {
                 None,
             );
         }
-        let quads = self.load_quads(places, QUAD * size);
+        let quads = self.load_quads(places, places.len(), QUAD * size);
         self.permute_bytes(quads, |byte| {
             (byte % WORD_SIZE < size).then_some(byte / WORD_SIZE * size + byte % WORD_SIZE)
         })
@@ -135,18 +142,23 @@ impl Builder {
             .collect()
     }
 
+    /// Loads a quad's worth for each lane, but only once for runs that come round again.
+    fn load_strided(&mut self, places: &[Place], stride: usize) -> Regs {
+        let repeats = |&period: &usize| places.chunks(period).all(|runs| runs == &places[..period]);
+        let period = (1..places.len()).find(repeats).unwrap_or(places.len());
+        let row = |lane: usize| {
+            let places: Places = places.iter().map(|place| place.plus(lane * stride)).collect();
+            self.load_quads(&places, period, QUAD * stride)
+        };
+        let rows: Regs = (0..QUAD).map(row).collect();
+        let loaded = self.width() / places.len() * period;
+        self.columns(&rows).iter().map(|&column| self.permute(column, |lane| lane % loaded)).collect()
+    }
+
     fn gather(&mut self, place: Place, size: usize) -> Regs {
         let words = size.div_ceil(WORD_SIZE).next_power_of_two() as u8;
         let rows: Regs =
             (0..words).map(|row| self.load_node(Load::Gather { words, row }, place, false, None)).collect();
         self.columns(&rows)
-    }
-
-    /// Spells out the offset of each lane, for runs of adjacent lanes that are `size` bytes each.
-    pub fn scatter_runs(&mut self, places: &[Place], size: usize) -> Place {
-        let run = self.width() / places.len();
-        let firsts: Regs = places.iter().map(|place| self.splat(place.offset)).collect();
-        let parts = [self.blend_runs(&firsts), self.lanes(WORDS, |lane| (lane % run * size) as u32)];
-        Place { offset: self.int(Op::Add, &parts), ..places[0] }
     }
 }

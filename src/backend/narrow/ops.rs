@@ -29,7 +29,8 @@ impl Builder {
 
     /// `op` on scalars.
     pub fn scalar(&mut self, op: Op, ty: Type, args: &[Reg]) -> Reg {
-        self.add(Inst::Op(op, ty), Class::Scalar(result_type(op, ty)), args)
+        let undone = self.inverted(args[0]).filter(|_| op == Op::Not);
+        undone.unwrap_or_else(|| self.add(Inst::Op(op, ty), Class::Scalar(result_type(op, ty)), args))
     }
 
     /// `op` on vectors of a type that is at most 32 bits wide.
@@ -129,6 +130,23 @@ impl Builder {
                 self.add(Inst::Load { form: Load::Splat, displacement, stable: true }, class, &node.args)
             }
             _ => self.add(Inst::Splat, class, &[scalar]),
+        }
+    }
+
+    /// One word of a vector, as a scalar.
+    pub fn lane(&mut self, vector: Reg, lane: usize) -> Reg {
+        let (node, word) = (self.program.nodes[vector].clone(), Class::Scalar(Type::I32));
+        match node.inst {
+            Inst::Load { form: Load::Splat, displacement, stable: true } => {
+                self.add(Inst::Load { form: Load::Scalar(Element::I32), displacement, stable: true }, word, &node.args)
+            }
+            Inst::Permute
+                if let Some(lanes) = self.program.constant_lanes(node.args[1])
+                    && (lanes[lane] as usize).is_multiple_of(QUAD) =>
+            {
+                self.lane(node.args[0], lanes[lane] as usize % self.width())
+            }
+            _ => self.add(Inst::Lane(lane as u8), word, &[vector]),
         }
     }
 

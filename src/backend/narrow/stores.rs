@@ -1,7 +1,7 @@
 //! Stores of a register's worth of lanes.
 
-use super::builder::{Builder, MASK, TRUE};
-use super::loads::{Place, lane_size, pieces};
+use super::builder::{Builder, MASK, TRUE, WORDS};
+use super::loads::{Place, Places, lane_size, pieces};
 use super::transpose::deal;
 use super::{Inst, Load, Piece, QUAD, Reg, Regs, Store, WORD_SIZE};
 use crate::backend::Backend;
@@ -10,7 +10,7 @@ use crate::ir::{Element, Op};
 
 /// What the lanes of one register store, and where.
 pub struct Part {
-    pub places: super::loads::Places,
+    pub places: Places,
     pub elements: Regs,
     pub mask: Option<Reg>,
 }
@@ -79,6 +79,14 @@ impl Builder {
             joined.expect("chunks are not empty")
         };
         elements.chunks((u32::BITS / bits) as usize).map(word).collect()
+    }
+
+    /// Spells out the offset of each lane, for runs of adjacent lanes that are `size` bytes each.
+    fn scatter_runs(&mut self, places: &[Place], size: usize) -> Place {
+        let run = self.width() / places.len();
+        let firsts: Regs = places.iter().map(|place| self.splat(place.offset)).collect();
+        let parts = [self.blend_runs(&firsts), self.lanes(WORDS, |lane| (lane % run * size) as u32)];
+        Place { offset: self.int(Op::Add, &parts), ..places[0] }
     }
 
     fn scatter(&mut self, place: Place, size: usize, words: &[Reg], mask: Option<Reg>) {

@@ -8,6 +8,7 @@ use smallvec::smallvec;
 
 use super::builder::{Builder, WORDS};
 use super::{Half, Inst, QUAD, QUAD_SIZE, Reg, Regs, WORD_SIZE};
+use crate::ir::{Lanes, Op};
 
 const EVEN: [u8; QUAD] = [0, 2, 0, 2];
 const ODD: [u8; QUAD] = [1, 3, 1, 3];
@@ -63,8 +64,42 @@ impl Builder {
         if (0..self.width()).all(|lane| source(lane) == lane) {
             return vector;
         }
+        let pattern: [usize; QUAD] = std::array::from_fn(&source);
+        if pattern.iter().all(|&lane| lane < QUAD)
+            && (0..self.width()).all(|lane| source(lane) == lane / QUAD * QUAD + pattern[lane % QUAD])
+        {
+            return self.pick(pattern.map(|lane| lane as u8), [vector; 2]);
+        }
         let indices = self.lanes(WORDS, |lane| source(lane) as u32);
         self.add(Inst::Permute, WORDS, &[vector, indices])
+    }
+
+    /// Register `index` of a shuffle within subgroups.
+    pub fn shuffle(&mut self, vector: &[Reg], indices: Reg, index: usize) -> Reg {
+        const SUBGROUP: usize = Lanes::SUBGROUP.count();
+        let width = self.width();
+        if width < SUBGROUP {
+            let [low, high] =
+                [index & !1, index | 1].map(|quad| self.add(Inst::Permute, WORDS, &[vector[quad], indices]));
+            let is_low = self.once_in_block(indices, |this| {
+                let quad = this.int_with(Op::And, indices, QUAD as u32);
+                this.int_with(Op::Eq, quad, 0)
+            });
+            return self.int(Op::Select, &[is_low, low, high]);
+        }
+        let first_lane = |lane: usize| lane / SUBGROUP * SUBGROUP;
+        if let Some(lanes) = self.program.constant_lanes(indices) {
+            return self.permute(vector[index], |lane| first_lane(lane) + lanes[lane] as usize % SUBGROUP);
+        }
+        let indices = self.once_in_block(indices, |this| {
+            if width == SUBGROUP {
+                return indices;
+            }
+            let within = this.int_with(Op::And, indices, SUBGROUP as u32 - 1);
+            let firsts = this.lanes(WORDS, |lane| first_lane(lane) as u32);
+            this.int(Op::Or, &[within, firsts])
+        });
+        self.add(Inst::Permute, WORDS, &[vector[index], indices])
     }
 
     /// Gives each byte of each quad the value of the one that `source` names, or else zero.

@@ -1,13 +1,15 @@
 //! Encodes allocated code: the constants, a prologue, the hot blocks, and last the cold ones.
 
-use iced_x86::{Code, Encoder, Instruction, OpKind, Register};
-use regalloc2::{Allocation, Block, Edit, Inst, InstOrEdit, Output, SpillSlot};
+use std::ops::Range;
 
+use iced_x86::{Code, Encoder, Instruction, OpKind, Register};
+
+use super::allocate::{Allocation, Move, Place};
 use super::machine::{
-    ARGUMENTS, Address, Arg, Base, Condition, FRAME, Function, GENERAL, GroupKind, LINE_SIZE, MASK, Modifier,
-    PRESERVED, SLOT_SIZE, STAGED_ROWS, Size, Step, Var, physical,
+    Address, Arg, Base, Condition, Function, Group, GroupKind, LINE_SIZE, Modifier, STAGED_ROWS, Step, Var,
 };
 use super::opcodes::{MOVE, STORE};
+use super::registers::{ARGUMENTS, Class, FRAME, PRESERVED, Size};
 
 const JUMP: u8 = 0xe9;
 /// The opcode of a conditional jump, to whose last byte the condition is added.
@@ -23,13 +25,13 @@ pub struct Image {
     pub frame_size: usize,
 }
 
-pub fn emit(function: &Function, places: &Output) -> Image {
-    let spill_size = (places.num_spillslots * SLOT_SIZE).next_multiple_of(LINE_SIZE);
+pub fn emit(function: &Function, allocation: &Allocation) -> Image {
+    let spill_size = allocation.slots_size.next_multiple_of(LINE_SIZE);
     let mut bytes = function.constants.clone();
     bytes.resize(bytes.len().next_multiple_of(LINE_SIZE), TRAP);
     let mut emitter = Emitter {
         function,
-        places,
+        allocation,
         encoder: Encoder::new(64),
         position: bytes.len(),
         frame_size: spill_size + STAGED_ROWS.unsigned_abs() as usize,
@@ -39,20 +41,19 @@ pub fn emit(function: &Function, places: &Output) -> Image {
     emitter.encoder.set_buffer(bytes);
     emitter.prologue();
 
-    let blocks = (0..function.blocks.len()).map(Block::new);
-    let landings = landings(function, places);
-    let mut order: Vec<_> = blocks.filter(|&block| landings[block.index()] == block).collect();
-    order[1..].sort_by_key(|block| function.blocks[block.index()].cold);
+    let landings = landings(function, allocation);
+    let mut order: Vec<_> = (0..function.blocks.len()).filter(|&block| landings[block] == block).collect();
+    order[1..].sort_by_key(|&block| function.blocks[block].cold);
     let mut starts = vec![0; function.blocks.len()];
     for (index, &block) in order.iter().enumerate() {
-        starts[block.index()] = emitter.position;
+        starts[block] = emitter.position;
         emitter.block(block, order.get(index + 1).copied(), &landings);
     }
 
     let mut bytes = emitter.encoder.take_buffer();
     for (end, target) in emitter.jumps {
         let target = match target {
-            Target::Block(block) => starts[block.index()],
+            Target::Block(block) => starts[block],
             Target::Position(position) => position,
         };
         bytes[end - size_of::<i32>()..end].copy_from_slice(&(target as i32 - end as i32).to_le_bytes());
@@ -61,29 +62,35 @@ pub fn emit(function: &Function, places: &Output) -> Image {
 }
 
 /// Where a jump to each block really goes: past any block that does nothing but jump on.
-fn landings(function: &Function, places: &Output) -> Vec<Block> {
-    let mut landings: Vec<_> = (0..function.blocks.len()).map(Block::new).collect();
+fn landings(function: &Function, allocation: &Allocation) -> Vec<usize> {
+    let mut landings: Vec<_> = (0..function.blocks.len()).collect();
     for (index, data) in function.blocks.iter().enumerate().skip(1).rev() {
         // A loop keeps its first block, so that an empty loop still has one.
-        let starts_loop = data.predecessors.iter().any(|from| from.index() >= index);
+        let starts_loop = data.predecessors.iter().any(|&from| from >= index);
         if let [to] = data.successors[..]
             && !starts_loop
-            && places.block_insts_and_edits(function, Block::new(index)).nth(1).is_none()
+            && data.groups.len() == 1
+            && moves_in(allocation, &data.groups).is_empty()
         {
-            landings[index] = landings[to.index()];
+            landings[index] = landings[to];
         }
     }
     landings
 }
 
+fn moves_in<'a>(allocation: &'a Allocation, groups: &Range<usize>) -> &'a [(usize, Move)] {
+    let [start, end] = [groups.start, groups.end].map(|bound| allocation.moves.partition_point(|copy| copy.0 < bound));
+    &allocation.moves[start..end]
+}
+
 enum Target {
-    Block(Block),
+    Block(usize),
     Position(usize),
 }
 
 struct Emitter<'a> {
     function: &'a Function,
-    places: &'a Output,
+    allocation: &'a Allocation,
     encoder: Encoder,
     position: usize,
     frame_size: usize,
@@ -93,32 +100,39 @@ struct Emitter<'a> {
 
 impl Emitter<'_> {
     /// Encodes an instruction whose [`Var`]s index `places`.
-    fn instruction(&mut self, code: Code, args: &[Arg], modifier: Modifier, places: &[Allocation]) {
-        let register = |var: Var, size: Size| {
-            size.register(places[usize::from(var.index)].as_reg().expect("this operand was constrained to a register"))
+    fn instruction(&mut self, code: Code, args: &[Arg], modifier: Modifier, places: &[Place]) {
+        let register = |var: Var| match places[usize::from(var.index)] {
+            Place::Register(register) => register.sized(var.size),
+            _ => unreachable!("the allocator puts this operand in a register"),
         };
+        let whole = |var: Var| register(if var.size.class() == Class::General { var.sized(Size::Bits64) } else { var });
         let mut instruction = Instruction::with(code);
         for (operand, &arg) in (0..).zip(args) {
-            let spilled = if let Arg::Var(var) = arg { places[usize::from(var.index)].as_stack() } else { None };
-            let kind = match spilled.map_or(arg, |slot| self.spill_address(slot).into()) {
+            let spilled = if let Arg::Var(var) = arg { self.address(places[usize::from(var.index)]) } else { None };
+            let kind = match spilled.map_or(arg, Arg::Memory) {
                 Arg::None => break,
                 Arg::Var(var) => {
-                    instruction.set_op_register(operand, register(var, var.size));
+                    instruction.set_op_register(operand, register(var));
+                    OpKind::Register
+                }
+                Arg::Fixed(register) => {
+                    instruction.set_op_register(operand, register);
                     OpKind::Register
                 }
                 Arg::Memory(address) => {
                     instruction.set_memory_base(match address.base {
                         Base::Zero => Register::None,
-                        Base::Var(var) => register(var, Size::Bits64),
+                        Base::Var(var) => whole(var),
+                        Base::Fixed(register) => register,
                         Base::Frame => FRAME,
                         Base::Constants => Register::RIP,
                     });
                     if let Some((index, scale)) = address.index {
-                        instruction.set_memory_index(register(index, Size::Bits64));
+                        instruction.set_memory_index(whole(index));
                         instruction.set_memory_index_scale(scale.into());
                     }
                     // A size of 1 asks for the shortest form that holds the displacement.
-                    let may_be_short = matches!(address.base, Base::Var(_) | Base::Frame);
+                    let may_be_short = !matches!(address.base, Base::Zero | Base::Constants);
                     instruction.set_memory_displ_size(if may_be_short {
                         (address.displacement != 0).into()
                     } else {
@@ -146,7 +160,7 @@ impl Emitter<'_> {
         match modifier {
             Modifier::None => {}
             Modifier::Merge(mask) | Modifier::Zero(mask) => {
-                instruction.set_op_mask(register(mask, Size::Mask));
+                instruction.set_op_mask(register(mask));
                 instruction.set_zeroing_masking(matches!(modifier, Modifier::Zero(_)));
             }
             Modifier::Lock => instruction.set_has_lock_prefix(true),
@@ -155,14 +169,18 @@ impl Emitter<'_> {
         self.position += encoded.unwrap_or_else(|error| panic!("{code:?} {args:?} was wrongly selected: {error}"));
     }
 
-    /// Encodes an instruction whose first operand, if it has any, is a given general register.
-    fn on_register(&mut self, code: Code, register: Register, second: Arg) {
-        let args = [Var { index: 0, size: Size::Bits64 }.into(), second];
-        self.instruction(code, &args, Modifier::None, &[Allocation::reg(physical(register))]);
+    fn plain(&mut self, code: Code, args: &[Arg]) {
+        self.instruction(code, args, Modifier::None, &[]);
     }
 
-    fn spill_address(&self, slot: SpillSlot) -> Address {
-        Address::new(Base::Frame, (slot.index() * SLOT_SIZE) as i32 - self.frame_size as i32)
+    /// Where a place is, if it is in memory.
+    fn address(&self, place: Place) -> Option<Address> {
+        match place {
+            Place::Register(_) => None,
+            Place::Slot(name) => Some(self.allocation.slot_offsets[name] as i32 - self.frame_size as i32),
+            Place::Spare(line) => Some(STAGED_ROWS + i32::from(line) * LINE_SIZE as i32),
+        }
+        .map(|displacement| Address::new(Base::Frame, displacement))
     }
 
     /// The registers to push. With the return address they make an even number, which aligns the stack for calls.
@@ -171,29 +189,27 @@ impl Emitter<'_> {
     }
 
     fn prologue(&mut self) {
-        Self::saved().for_each(|register| self.on_register(Code::Push_r64, register, Arg::None));
-        let [frame, scratch] = [0, 1].map(|index| Var { index, size: Size::Bits64 });
-        let args = [frame.into(), Address::new(Base::Var(scratch), self.frame_size as i32).into()];
-        let places = [FRAME, ARGUMENTS[1]].map(|register| Allocation::reg(physical(register)));
-        self.instruction(Code::Lea_r64_m, &args, Modifier::None, &places);
+        Self::saved().for_each(|register| self.plain(Code::Push_r64, &[register.into()]));
+        let frame_end = Address::new(Base::Fixed(ARGUMENTS[1]), self.frame_size as i32);
+        self.plain(Code::Lea_r64_m, &[FRAME.into(), frame_end.into()]);
     }
 
     fn epilogue(&mut self) {
-        Self::saved().rev().for_each(|register| self.on_register(Code::Pop_r64, register, Arg::None));
-        for code in [Code::VEX_Vzeroupper, Code::Retnq] {
-            self.instruction(code, &[], Modifier::None, &[]);
-        }
+        Self::saved().rev().for_each(|register| self.plain(Code::Pop_r64, &[register.into()]));
+        self.plain(Code::VEX_Vzeroupper, &[]);
+        self.plain(Code::Retnq, &[]);
     }
 
-    fn block(&mut self, block: Block, next: Option<Block>, landings: &[Block]) {
-        for item in self.places.block_insts_and_edits(self.function, block) {
-            match item {
-                InstOrEdit::Edit(&Edit::Move { from, to }) => self.copy(from, to),
-                InstOrEdit::Inst(inst) => self.group(inst),
+    fn block(&mut self, block: usize, next: Option<usize>, landings: &[usize]) {
+        let data = &self.function.blocks[block];
+        let mut moves = moves_in(self.allocation, &data.groups).iter().peekable();
+        for position in data.groups.clone() {
+            while let Some(&(_, copy)) = moves.next_if(|copy| copy.0 == position) {
+                self.copy(copy);
             }
+            self.group(&self.function.groups[position]);
         }
-        let data = &self.function.blocks[block.index()];
-        let successor = |side: usize| landings[data.successors[side].index()];
+        let successor = |side: usize| landings[data.successors[side]];
         let last = match self.function.groups[data.groups.end - 1].kind {
             GroupKind::Branch(condition) => {
                 let inverted = Some(successor(0)) == next;
@@ -209,11 +225,11 @@ impl Emitter<'_> {
         }
     }
 
-    fn group(&mut self, inst: Inst) {
-        for step in self.function.steps(inst) {
+    fn group(&mut self, group: &Group) {
+        for step in self.function.steps(group) {
             match step {
                 Step::Instruction(code, args, modifier) => {
-                    self.instruction(*code, args, *modifier, self.places.inst_allocs(inst));
+                    self.instruction(*code, args, *modifier, &self.allocation.places[group.operands()]);
                 }
                 Step::While => self.jump(Some(Condition::Equal), Target::Position(0)),
                 Step::Repeat => {
@@ -237,15 +253,22 @@ impl Emitter<'_> {
         self.jumps.push((self.position, target));
     }
 
-    fn copy(&mut self, from: Allocation, to: Allocation) {
-        let class = from.as_reg().or(to.as_reg()).expect("the allocator never moves from memory to memory").class();
+    fn copy(&mut self, Move { from, to }: Move) {
+        let ((Place::Register(register), _) | (_, Place::Register(register))) = (from, to) else {
+            unreachable!("the allocator never moves from memory to memory")
+        };
         let avx512 = self.function.is_avx512();
-        let (load, store, size) = match class {
-            GENERAL => (Code::Mov_r64_rm64, Code::Mov_rm64_r64, Size::Bits64),
-            MASK => (Code::VEX_Kmovw_kr_km16, Code::VEX_Kmovw_m16_kr, Size::Mask),
-            _ => (MOVE.code(avx512), STORE.code(avx512), Size::of_vector(self.function.vector_size)),
+        let (load, store, size) = match register.class() {
+            Class::General => (Code::Mov_r64_rm64, Code::Mov_rm64_r64, Size::Bits64),
+            Class::Mask => (Code::VEX_Kmovw_kr_km16, Code::VEX_Kmovw_m16_kr, Size::Mask),
+            Class::Vector => (MOVE.code(avx512), STORE.code(avx512), Size::of_vector(self.function.vector_size)),
         };
         let args = [0, 1].map(|index| Var { index, size }.into());
-        self.instruction(if to.is_reg() { load } else { store }, &args, Modifier::None, &[to, from]);
+        self.instruction(
+            if matches!(to, Place::Register(_)) { load } else { store },
+            &args,
+            Modifier::None,
+            &[to, from],
+        );
     }
 }

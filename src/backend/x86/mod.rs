@@ -1,12 +1,14 @@
 //! The AVX2 and AVX-512 back end.
 //!
-//! `select` turns the narrow form into `machine` instructions on virtual registers, regalloc2 gives those their places,
+//! `select` turns the narrow form into `machine` instructions on virtual registers, `allocate` gives those their places,
 //! and `emit` encodes the result with iced-x86. A kernel spills into its scratch memory, so it needs next to no stack
 //! however large it is.
 
+mod allocate;
 mod emit;
 mod machine;
 mod opcodes;
+mod registers;
 mod select;
 
 use std::is_x86_feature_detected as has;
@@ -38,14 +40,8 @@ pub(super) fn supports(backend: Backend, op: Op) -> bool {
 }
 
 pub(super) fn compile(program: &Program) -> Result<Code> {
-    if program.nodes.len() >= regalloc2::VReg::MAX / machine::MAX_TEMPORARIES {
-        return Err(Error::Unsupported(format!("a kernel of {} instructions is too large", program.nodes.len())));
-    }
     let function = select::select(program);
-    let options = regalloc2::RegallocOptions { validate_ssa: cfg!(debug_assertions), ..Default::default() };
-    let places = regalloc2::run(&function, &function.environment(), &options)
-        .map_err(|error| Error::Unsupported(format!("cannot allocate a kernel's registers: {error}")))?;
-    let image = emit::emit(&function, &places);
+    let image = emit::emit(&function, &allocate::allocate(&function));
     let refused = |error| Error::System(format!("the system refused executable memory: {error}"));
     let mut pages = MmapMut::map_anon(image.bytes.len()).map_err(refused)?;
     pages.copy_from_slice(&image.bytes);

@@ -67,6 +67,8 @@ pub const EQUAL: Opcode = avx2_only(VEX_Vpcmpeqd_ymm_ymm_ymmm256);
 pub const GREATER: Opcode = avx2_only(VEX_Vpcmpgtd_ymm_ymm_ymmm256);
 pub const BLEND: Opcode = avx512_only(EVEX_Vpblendmd_zmm_k1z_zmm_zmmm512b32);
 pub const TERNARY_LOGIC: Opcode = avx512_only(EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8);
+/// Fills half a register with one 16-bit number.
+pub const BROADCAST_HALF: Opcode = whole(VEX_Vpbroadcastw_xmm_xmmm16, EVEX_Vpbroadcastw_ymm_k1z_xmmm16);
 pub const INSERT_QUAD: Opcode = whole(VEX_Vinserti128_ymm_ymm_xmmm128_imm8, EVEX_Vinserti32x4_zmm_k1z_zmm_xmmm128_imm8);
 pub const EXTRACT_QUAD: Opcode = whole(VEX_Vextracti128_xmmm128_ymm_imm8, EVEX_Vextracti32x4_xmmm128_k1z_zmm_imm8);
 

@@ -217,6 +217,13 @@ pub enum Pattern {
     Broadcast(u8),
     /// One scalar offset for each of this many runs: its first lane's. Each lane's elements follow the previous lane's.
     Adjacent(u8),
+    /// For loads only: as `Adjacent`, but with lanes further apart than their elements are long.
+    Strided {
+        /// How many runs there are.
+        runs: u8,
+        /// The bytes from one lane of a run to the next.
+        stride: u16,
+    },
     /// One vector of offsets: a gather or a scatter.
     Scattered,
 }
@@ -226,7 +233,7 @@ impl Pattern {
     pub const fn offsets(self) -> usize {
         match self {
             Pattern::Scalar | Pattern::Scattered => 1,
-            Pattern::Broadcast(runs) | Pattern::Adjacent(runs) => runs as usize,
+            Pattern::Broadcast(runs) | Pattern::Adjacent(runs) | Pattern::Strided { runs, .. } => runs as usize,
         }
     }
 }

@@ -47,6 +47,7 @@ impl Display for Transfer {
             Pattern::Scalar => "scalar",
             Pattern::Broadcast(_) => "broadcast",
             Pattern::Adjacent(_) => "adjacent",
+            Pattern::Strided { stride, .. } => &format!("every {stride}"),
             Pattern::Scattered => "scattered",
         };
         write!(f, "{pattern} {} x{} +{}", self.element, self.count, self.displacement)

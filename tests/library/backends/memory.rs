@@ -1,6 +1,6 @@
 //! Every element, count, pattern of offsets and kind of mask that a load or a store can have.
 
-use quadrille::ir::{Builder, Element, Lanes, Space, U32};
+use quadrille::ir::{Builder, Element, Lanes, Place, Space, U32};
 
 use super::{LANE_COUNTS, compare, random_bytes, words_of};
 
@@ -16,19 +16,25 @@ pub enum Pattern {
     Shared(u32),
     /// Runs of so many lanes have adjacent offsets.
     Adjacent(u32),
+    /// Runs of so many lanes have offsets so many bytes further apart than that. Every other run starts at one place.
+    Strided(u32, u32),
 }
 
 impl Pattern {
     pub fn all(lanes: Lanes) -> impl Iterator<Item = Pattern> {
         let runs = [1, 4, 8, 16, 32].into_iter().filter(move |&run| run <= lanes.get());
-        runs.clone().map(Pattern::Shared).chain(runs.skip(1).map(Pattern::Adjacent))
+        let spaced = |run| [Pattern::Adjacent(run), Pattern::Strided(run, 1), Pattern::Strided(run, 4)];
+        runs.clone().map(Pattern::Shared).chain(runs.skip(1).flat_map(spaced))
     }
 
     /// Offsets below `AREA - size`, at any alignment, given a place with a random byte for each lane. Runs may overlap.
-    pub fn offsets<'b>(self, random_bytes: quadrille::ir::Place<'b>, lane: U32<'b>, size: u32) -> U32<'b> {
-        let (Pattern::Shared(run) | Pattern::Adjacent(run)) = self;
-        let start = random_bytes.at(lane / run * 4).load::<u32>() & 0xff;
-        if let Pattern::Adjacent(_) = self { start + lane % run * size } else { start }
+    pub fn offsets<'b>(self, random_bytes: Place<'b>, lane: U32<'b>, size: u32) -> U32<'b> {
+        let (run, stride, distinct) = match self {
+            Pattern::Shared(run) => (run, 0, Lanes::MAX.get()),
+            Pattern::Adjacent(run) => (run, size, Lanes::MAX.get()),
+            Pattern::Strided(run, gap) => (run, size + gap, 2),
+        };
+        (random_bytes.at(lane / run % distinct * 4).load::<u32>() & 0xff) + lane % run * stride
     }
 }
 

@@ -4,8 +4,9 @@ use iced_x86::Code::*;
 
 use super::{Selector, put};
 use crate::backend::narrow::{Inst, Reg};
-use crate::backend::x86::machine::{Condition, Modifier, Size, Var};
+use crate::backend::x86::machine::{Condition, Modifier, Var};
 use crate::backend::x86::opcodes::{COMPARE_F32, COMPARE_F64, COMPARE_SIGNED, COMPARE_UNSIGNED, MOVE};
+use crate::backend::x86::registers::Size;
 use crate::ir::{Op, Type};
 
 /// The bit of a comparison's immediate that negates it.

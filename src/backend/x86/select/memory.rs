@@ -7,8 +7,9 @@ use iced_x86::Code::*;
 
 use super::{Selector, put};
 use crate::backend::narrow::{Load, Piece, QUAD, QUAD_SIZE, Reg, Store, WORD_SIZE, powers_of_two};
-use crate::backend::x86::machine::{Address, Arg, Base, Modifier, STAGED_OFFSETS, STAGED_ROWS, Size, Step, Var};
+use crate::backend::x86::machine::{Address, Arg, Base, Modifier, STAGED_OFFSETS, STAGED_ROWS, Step, Var};
 use crate::backend::x86::opcodes::*;
+use crate::backend::x86::registers::Size;
 use crate::ir::Element;
 
 impl Piece {
@@ -62,24 +63,35 @@ impl Selector<'_> {
     fn gather(&mut self, reg: Reg, words: usize, row: usize) {
         let (address, staged) = self.stage_offsets(reg);
         let (result, offset) = (self.write(reg), self.temporary(Size::Bits32));
-        let address = address.indexed(offset, 1);
-        let lanes = QUAD / words;
-        let spare = (lanes > 1).then(|| self.temporary(Size::Xmm));
+        let (lanes, place) = (QUAD / words, address.indexed(offset, 1));
+        let spares = (lanes > 1).then(|| (self.temporary(Size::Xmm), self.temporary(Size::Bits64)));
         for quad in 0..self.function.vector_size / QUAD_SIZE {
-            let into = if quad == 0 { Some(result.sized(Size::Xmm)) } else { spare };
-            for index in 0..lanes {
-                put!(self, Mov_r32_rm32, offset, staged.plus((quad * QUAD + row * lanes + index) * WORD_SIZE));
-                match (into, words, index) {
-                    (None, ..) => {}
-                    (Some(into), 1, 0) => put!(self, LOAD_WORD, into, address),
-                    (Some(into), 1, _) => put!(self, INSERT_WORD, into, into, address, (index as u8) << 4),
-                    (Some(into), 2, 0) => put!(self, LOAD_PAIR, into, address),
-                    (Some(into), 2, _) => put!(self, LOAD_HIGH_PAIR, into, into, address),
-                    (Some(into), ..) => put!(self, LOAD_QUAD, into, address),
+            let staged = staged.plus((quad * QUAD + row * lanes) * WORD_SIZE);
+            let Some((spare, both)) = spares else {
+                put!(self, Mov_r32_rm32, offset, staged);
+                match quad {
+                    0 => put!(self, LOAD_QUAD, result.sized(Size::Xmm), place),
+                    _ => put!(self, INSERT_QUAD, result, result, place, quad as u8),
+                }
+                continue;
+            };
+            let into = if quad == 0 { result.sized(Size::Xmm) } else { spare };
+            // Loads are what limits this, so each fetches two offsets.
+            for lane in (0..lanes as u8).step_by(2) {
+                put!(self, Mov_r64_rm64, both, staged.plus(usize::from(lane) * WORD_SIZE));
+                put!(self, Mov_r32_rm32, offset, both.sized(Size::Bits32));
+                put!(self, Shr_rm64_imm8, both, 32);
+                for (lane, place) in [(lane, place), (lane + 1, address.indexed(both, 1))] {
+                    match (words, lane) {
+                        (1, 0) => put!(self, LOAD_WORD, into, place),
+                        (1, _) => put!(self, INSERT_WORD, into, into, place, lane << 4),
+                        (_, 0) => put!(self, LOAD_PAIR, into, place),
+                        _ => put!(self, LOAD_HIGH_PAIR, into, into, place),
+                    }
                 }
             }
             if quad > 0 {
-                put!(self, INSERT_QUAD, result, result, into.map_or(Arg::from(address), Arg::from), quad as u8);
+                put!(self, INSERT_QUAD, result, result, into, quad as u8);
             }
         }
     }

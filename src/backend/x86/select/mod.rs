@@ -10,13 +10,14 @@ mod operands;
 mod scalars;
 mod vectors;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use iced_x86::Code;
-use regalloc2::{Operand, VReg};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::machine::{ARGUMENTS, Address, Arg, Base, BlockData, Function, Group, GroupKind, Modifier, Step, physical};
+use super::machine::{Address, Arg, Base, BlockData, Function, Group, GroupKind, Modifier, Step, Virtual};
+use super::registers::ARGUMENTS;
 use crate::backend::narrow::{Block, Class, End, Inst, Program, Reg, WORD_SIZE};
 use crate::ir::Type;
 
@@ -60,7 +61,7 @@ pub fn select(program: &Program) -> Function {
         let block = &mut function.blocks[position];
         block.groups = total - block.groups.end..total - block.groups.start;
         for to in block.successors.clone() {
-            function.blocks[to.index()].predecessors.push(regalloc2::Block::new(position));
+            function.blocks[to].predecessors.push(position);
         }
     }
     function
@@ -79,7 +80,11 @@ struct Selector<'a> {
     /// How many effects come before each node in its block.
     epochs: SecondaryMap<Reg, u32>,
     /// The virtual register of each node that some group reads.
-    registers: SecondaryMap<Reg, Option<VReg>>,
+    registers: SecondaryMap<Reg, PackedOption<Virtual>>,
+    /// The parameter that each node, or what overwrites it, is passed to.
+    destinations: SecondaryMap<Reg, PackedOption<Reg>>,
+    /// That of the node at hand.
+    destination: Option<Reg>,
     constant_offsets: FxHashMap<SmallVec<[u32; 16]>, usize>,
     /// The block and the epoch of the group at hand.
     here: (Block, u32),
@@ -95,7 +100,7 @@ impl<'a> Selector<'a> {
             groups: Vec::with_capacity(program.nodes.len()),
             operands: Vec::with_capacity(2 * program.nodes.len()),
             steps: Vec::with_capacity(program.nodes.len()),
-            virtual_registers: 0,
+            classes: PrimaryMap::new(),
             constants: Vec::new(),
         };
         let mut positions = SecondaryMap::new();
@@ -116,6 +121,8 @@ impl<'a> Selector<'a> {
             positions,
             epochs,
             registers: SecondaryMap::with_capacity(program.nodes.len()),
+            destinations: SecondaryMap::new(),
+            destination: None,
             constant_offsets: FxHashMap::default(),
             here: (Block::new(0), 0),
             group_start: (0, 0),
@@ -127,7 +134,12 @@ impl<'a> Selector<'a> {
         let first_group = self.function.groups.len();
         self.here = (block, u32::MAX);
         let (kind, passed) = match &data.end {
-            End::Jump(_, args) => (GroupKind::Jump, args.iter().map(|&arg| self.register(arg)).collect()),
+            End::Jump(to, args) => {
+                args.iter()
+                    .zip(&self.program.blocks[*to].params)
+                    .for_each(|(&arg, &to)| self.destinations[arg] = to.into());
+                (GroupKind::Jump, args.iter().map(|&arg| self.register(arg)).collect())
+            }
             End::Branch(condition, _) => (GroupKind::Branch(self.flags(*condition)), Vec::new()),
             End::Return => (GroupKind::Return, Vec::new()),
         };
@@ -136,8 +148,13 @@ impl<'a> Selector<'a> {
             let inst = self.program.nodes[reg].inst;
             if inst.has_effect() || self.registers[reg].is_some() {
                 self.here = (block, self.epochs[reg]);
+                self.destination = self.destinations[reg].expand();
                 self.node(reg);
-                self.end_group(if inst == Inst::Call { GroupKind::Call } else { GroupKind::Plain });
+                self.end_group(match inst {
+                    Inst::Call => GroupKind::Call,
+                    Inst::AtomicCompareExchange => GroupKind::Exchange,
+                    _ => GroupKind::Plain,
+                });
             }
         }
         let params = if position == 0 {
@@ -149,7 +166,7 @@ impl<'a> Selector<'a> {
         self.function.blocks[position] = BlockData {
             groups: first_group..self.function.groups.len(),
             predecessors: SmallVec::new(),
-            successors: data.end.successors().iter().map(|&to| regalloc2::Block::new(self.positions[to])).collect(),
+            successors: data.end.successors().iter().map(|&to| self.positions[to]).collect(),
             params,
             passed,
             cold: data.cold,
@@ -161,8 +178,7 @@ impl<'a> Selector<'a> {
             put!(self, Code::Lea_r64_m, self.write(self.scratch), Address::new(Base::Frame, 0));
             self.end_group(GroupKind::Plain);
         }
-        let register = self.register(argument);
-        self.operand(Operand::reg_fixed_def(register, physical(ARGUMENTS[0])), argument);
+        put!(self, Code::Mov_r64_rm64, self.write(argument), ARGUMENTS[0]);
         self.end_group(GroupKind::Plain);
     }
 

@@ -1,12 +1,12 @@
 //! The ways in which a group takes a node: in a register, from memory, or as a part of itself.
 
-use regalloc2::{Operand, RegClass, VReg};
 use smallvec::SmallVec;
 
 use super::Selector;
 use crate::backend::narrow::{Class, Inst, Load, Reg, WORD_SIZE};
-use crate::backend::x86::machine::{Address, Arg, Base, GENERAL, MASK, Size, VECTOR, Var};
+use crate::backend::x86::machine::{Address, Arg, Base, Operand, Role, Var, Virtual};
 use crate::backend::x86::opcodes::Opcode;
+use crate::backend::x86::registers::Size;
 use crate::ir::{Op, Type};
 
 impl<'a> Selector<'a> {
@@ -30,71 +30,56 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn new_register(&mut self, size: Size) -> VReg {
-        let class: RegClass = match size {
-            Size::Bits8 | Size::Bits16 | Size::Bits32 | Size::Bits64 => GENERAL,
-            Size::Xmm | Size::Ymm | Size::Zmm => VECTOR,
-            Size::Mask => MASK,
-        };
-        self.function.virtual_registers += 1;
-        VReg::new(self.function.virtual_registers - 1, class)
-    }
-
     /// Asks for a node to be in a register.
-    pub fn register(&mut self, reg: Reg) -> VReg {
-        let register = self.registers[reg].unwrap_or_else(|| self.new_register(self.size(reg)));
-        *self.registers[reg].insert(register)
+    pub fn register(&mut self, reg: Reg) -> Virtual {
+        let register =
+            self.registers[reg].expand().unwrap_or_else(|| self.function.classes.push(self.size(reg).class()));
+        self.registers[reg] = register.into();
+        register
     }
 
-    fn sized_operand(&mut self, operand: Operand, size: Size) -> Var {
-        self.function.operands.push(operand);
+    fn operand(&mut self, value: Virtual, role: Role, size: Size) -> Var {
+        self.function.operands.push(Operand { value, role });
         Var { index: (self.function.operands.len() - 1 - self.group_start.0) as u8, size }
     }
 
-    pub fn operand(&mut self, operand: Operand, reg: Reg) -> Var {
-        self.sized_operand(operand, self.size(reg))
-    }
-
-    fn constrained(&mut self, constraint: impl FnOnce(VReg) -> Operand, reg: Reg) -> Var {
-        let register = self.register(reg);
-        self.operand(constraint(register), reg)
+    /// Makes a node an operand of the group at hand.
+    pub fn var(&mut self, reg: Reg, role: Role) -> Var {
+        let value = self.register(reg);
+        self.operand(value, role, self.size(reg))
     }
 
     pub fn read(&mut self, reg: Reg) -> Var {
-        self.constrained(Operand::reg_use, reg)
+        self.var(reg, Role::Read)
     }
 
-    /// Reads a node from its register or its spill slot.
     pub fn read_anywhere(&mut self, reg: Reg) -> Var {
-        self.constrained(Operand::any_use, reg)
+        self.var(reg, Role::ReadAnywhere)
     }
 
-    /// The group's result, which it may write only after it has read all its operands.
     pub fn write(&mut self, reg: Reg) -> Var {
-        self.constrained(Operand::reg_def, reg)
-    }
-
-    /// The group's result, which it may write at any time.
-    pub fn write_early(&mut self, reg: Reg) -> Var {
-        self.constrained(Operand::reg_def_at_start, reg)
+        self.var(reg, Role::Write)
     }
 
     /// The group's result, in a register that holds `old` at first.
     pub fn overwrite(&mut self, reg: Reg, old: Reg) -> Var {
-        let old = self.read(old);
-        self.constrained(|register| Operand::reg_reuse_def(register, old.index.into()), reg)
+        if self.destination.is_some() {
+            self.destinations[old] = self.destination.into();
+        }
+        self.read_anywhere(old);
+        self.var(reg, Role::Overwrite)
     }
 
     pub fn temporary(&mut self, size: Size) -> Var {
-        let register = self.new_register(size);
-        self.sized_operand(Operand::reg_temp(register), size)
+        let value = self.function.classes.push(size.class());
+        self.operand(value, Role::WriteEarly, size)
     }
 
-    /// Whether nothing after the group at hand reads a node, not even on a later turn of a loop.
+    /// Whether the group at hand is probably the last to read a node, counting later turns of a loop.
     pub fn dies_here(&self, reg: Reg) -> bool {
         let position = |block| self.positions[block];
-        self.registers[reg].is_none()
-            && position(self.program.nodes[reg].block) >= self.loop_starts[position(self.here.0)]
+        let is_renewed = position(self.program.nodes[reg].block) >= self.loop_starts[position(self.here.0)];
+        self.destination == Some(reg) || self.registers[reg].is_none() && is_renewed
     }
 
     pub fn is_local(&self, reg: Reg) -> bool {

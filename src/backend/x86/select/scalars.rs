@@ -2,13 +2,13 @@
 
 use iced_x86::Code::{self, *};
 use iced_x86::Register;
-use regalloc2::Operand;
 
 use super::{Selector, put};
-use crate::backend::narrow::{Inst, Piece, QUAD_SIZE, Reg, WORD_SIZE};
-use crate::backend::x86::machine::{ARGUMENTS, Address, Arg, Base, Condition, Modifier, Size, Var, physical};
+use crate::backend::narrow::{Inst, Load, Piece, QUAD_SIZE, Reg, WORD_SIZE};
+use crate::backend::x86::machine::{Address, Arg, Base, Condition, Modifier, Role, STAGED_ROWS, Var};
 use crate::backend::x86::opcodes::{self, STORE_WORD};
-use crate::ir::Op;
+use crate::backend::x86::registers::{ARGUMENTS, Size};
+use crate::ir::{Element, Op};
 
 /// An instruction's 32-bit and 64-bit forms.
 type Widths = [Code; 2];
@@ -68,7 +68,7 @@ impl Selector<'_> {
                 let (result, address) = (self.overwrite(reg, value), Address::new(self.base(address), 0));
                 put!(self, sized([Xadd_rm32_r32, Xadd_rm64_r64], result.size), address, result; Modifier::Lock);
             }
-            (Inst::AtomicCompareExchange, &[address, value, expected]) => self.exchange(reg, address, value, expected),
+            (Inst::AtomicCompareExchange, args) => self.exchange(reg, args),
             (Inst::Fence, _) => put!(self, Mfence),
             (Inst::Call, args) => self.call(args),
             (inst, _) => unreachable!("{inst:?} gives no scalar"),
@@ -131,7 +131,7 @@ impl Selector<'_> {
                 return;
             }
             (Op::Join, _) => {
-                let result = self.write_early(reg);
+                let result = self.var(reg, Role::WriteEarly);
                 put!(self, VEX_Rorx_r64_rm64_imm8, result, self.read_anywhere(b).sized(size), 32);
                 return put!(self, Or_r64_rm64, result, self.read_anywhere(a).sized(size));
             }
@@ -151,7 +151,12 @@ impl Selector<'_> {
             }
         };
         let result = self.overwrite(reg, a);
-        self.binary(forms, result, b);
+        match self.movable_load(b) {
+            Some(Load::Scalar(Element::I32 | Element::I64)) => {
+                put!(self, sized(forms[0], size), result, self.address(b))
+            }
+            _ => self.binary(forms, result, b),
+        }
     }
 
     /// Gives `a` if the flags meet the condition, else `b`.
@@ -215,9 +220,7 @@ impl Selector<'_> {
         let node = &self.program.nodes[flag];
         match (node.inst, &node.args[..]) {
             _ if !self.is_local(flag) => {}
-            (Inst::Op(Op::Not, _), &[a]) if !matches!(self.program.nodes[a].inst, Inst::Op(Op::Not, _)) => {
-                return self.flags(a).opposite();
-            }
+            (Inst::Op(Op::Not, _), &[a]) => return self.flags(a).opposite(),
             (Inst::Any | Inst::All, &[mask]) => return self.test_mask(node.inst, mask),
             (Inst::Op(op, _), &[a, b]) => {
                 if let Some(condition) = comparison(op) {
@@ -249,21 +252,28 @@ impl Selector<'_> {
         condition
     }
 
-    fn exchange(&mut self, reg: Reg, address: Reg, value: Reg, expected: Reg) {
-        let accumulator = physical(Register::RAX);
-        let [before, after] = [expected, reg].map(|reg| self.register(reg));
-        self.operand(Operand::reg_fixed_use(before, accumulator), expected);
-        self.operand(Operand::reg_fixed_def(after, accumulator), reg);
-        let (address, value) = (Address::new(self.base(address), 0), self.read(value));
-        put!(self, sized([Cmpxchg_rm32_r32, Cmpxchg_rm64_r64], value.size), address, value; Modifier::Lock);
+    /// Puts scalars in given registers. They go by way of the frame, since one may be where another is wanted.
+    fn hand_over(&mut self, args: &[Reg], registers: impl IntoIterator<Item = Register>) {
+        let cells = (0..args.len()).map(|index| Address::new(Base::Frame, STAGED_ROWS).plus(index * size_of::<u64>()));
+        for (&arg, cell) in args.iter().zip(cells.clone()) {
+            put!(self, Mov_rm64_r64, cell, self.read(arg).sized(Size::Bits64));
+        }
+        cells.zip(registers).for_each(|(cell, register)| put!(self, Mov_r64_rm64, register, cell));
+    }
+
+    fn exchange(&mut self, reg: Reg, args: &[Reg]) {
+        use Register::{EAX, ESI, RAX, RDI, RSI};
+        self.hand_over(args, [RDI, RSI, RAX]);
+        let result = self.write(reg);
+        let (value, old) = if result.size == Size::Bits64 { (RSI, RAX) } else { (ESI, EAX) };
+        let address = Address::new(Base::Fixed(RDI), 0);
+        put!(self, sized([Cmpxchg_rm32_r32, Cmpxchg_rm64_r64], result.size), address, value; Modifier::Lock);
+        put!(self, sized([Mov_r32_rm32, Mov_r64_rm64], result.size), result, old);
     }
 
     fn call(&mut self, args: &[Reg]) {
-        for (&arg, place) in args[1..].iter().zip(ARGUMENTS) {
-            let register = self.register(arg);
-            self.operand(Operand::reg_fixed_use(register, physical(place)), arg);
-        }
+        self.hand_over(args, [Register::RAX].into_iter().chain(ARGUMENTS));
         put!(self, VEX_Vzeroupper);
-        put!(self, Call_rm64, self.read(args[0]));
+        put!(self, Call_rm64, Register::RAX);
     }
 }

@@ -1,12 +1,14 @@
 //! Nodes whose results are in vector registers.
 
 use iced_x86::Code::*;
+use smallvec::SmallVec;
 
 use super::masks::{bits_of, predicates};
 use super::{Selector, put};
-use crate::backend::narrow::{Half, Inst, Load, QUAD, Reg};
-use crate::backend::x86::machine::{Modifier, Size, Var};
+use crate::backend::narrow::{Half, Inst, Load, QUAD, Reg, WORD_SIZE};
+use crate::backend::x86::machine::{Arg, Modifier, Var};
 use crate::backend::x86::opcodes::{self, *};
+use crate::backend::x86::registers::Size;
 use crate::ir::{Constant, Element, Op, Type};
 
 const SIGN: u32 = 1 << 31;
@@ -26,6 +28,15 @@ enum Target {
     Merging { result: Reg, mask: Reg, old: Reg },
 }
 
+/// An instruction, with the operands that follow its result.
+struct Single {
+    opcode: Opcode,
+    first: Option<Reg>,
+    /// The one that may be in memory.
+    last: Reg,
+    immediate: Option<u8>,
+}
+
 impl Selector<'_> {
     pub fn vector(&mut self, reg: Reg) {
         let node = &self.program.nodes[reg];
@@ -35,24 +46,12 @@ impl Selector<'_> {
                 put!(self, XOR, result, result, result);
             }
             (Inst::Constant(bits), _) => put!(self, BROADCAST, self.write(reg), self.constant(&[bits as u32])),
-            (Inst::Lanes(_), _) => self.unary(reg, MOVE, reg),
+            (Inst::Lanes(_), _) => put!(self, MOVE, self.write(reg), self.source(reg, MOVE)),
             (Inst::Splat, &[scalar]) => self.splat(reg, scalar),
-            (Inst::Zip(half), &[a, b]) => self.two(reg, if half == Half::Low { ZIP_LOW } else { ZIP_HIGH }, a, b),
-            (Inst::Pick(lanes), &[a, b]) if a == b => {
-                put!(self, SWIZZLE, self.write(reg), self.source(a, SWIZZLE), pattern(lanes));
-            }
-            (Inst::Pick(lanes), &[a, b]) => {
-                put!(self, PICK, self.write(reg), self.read(a), self.source(b, PICK), pattern(lanes));
-            }
-            (Inst::Permute, &[a, indices]) => self.two(reg, PERMUTE, indices, a),
-            (Inst::PermuteBytes, &[a, indices]) => self.two(reg, PERMUTE_BYTES, a, indices),
-            (Inst::Op(op, ty), args) => self.vector_op(reg, op, ty, args),
+            _ if self.ternary_logic(reg) || self.maskable(Target::Plain(reg), reg) => {}
+            (Inst::Op(op, _), args) => self.vector_op(reg, op, args),
             (inst, _) => unreachable!("{inst:?} gives no vector"),
         }
-    }
-
-    fn unary(&mut self, reg: Reg, opcode: Opcode, a: Reg) {
-        put!(self, opcode, self.write(reg), self.source(a, opcode));
     }
 
     fn two(&mut self, reg: Reg, opcode: Opcode, a: Reg, b: Reg) {
@@ -75,10 +74,7 @@ impl Selector<'_> {
         }
     }
 
-    fn vector_op(&mut self, reg: Reg, op: Op, ty: Type, args: &[Reg]) {
-        if self.ternary_logic(reg) || self.maskable(Target::Plain(reg), reg) {
-            return;
-        }
+    fn vector_op(&mut self, reg: Reg, op: Op, args: &[Reg]) {
         let (a, b) = (args[0], args[args.len() - 1]);
         match op {
             Op::Select => self.select(reg, a, args[1], b),
@@ -92,14 +88,6 @@ impl Selector<'_> {
             Op::UMulHigh => self.high_products(reg, UNSIGNED_PRODUCTS, a, b),
             Op::SMulHigh => self.high_products(reg, SIGNED_PRODUCTS, a, b),
             Op::Dot8 => put!(self, DOT8, self.overwrite(reg, b), self.read(a), self.source(args[1], DOT8)),
-            Op::Eq => self.two(reg, EQUAL, a, b),
-            Op::SLt => self.two(reg, GREATER, b, a),
-            Op::RoundEven | Op::Floor | Op::Ceil | Op::Trunc => {
-                const QUIET: u8 = 8;
-                let mode = [Op::RoundEven, Op::Floor, Op::Ceil].iter().take_while(|&&other| other != op).count() as u8;
-                let opcode = if ty == Type::F64 { ROUND_F64 } else { ROUND_F32 };
-                put!(self, opcode, self.write(reg), self.source(a, opcode), mode | QUIET);
-            }
             Op::FToU => {
                 let result = self.write(reg);
                 self.with_constant(result, MAXIMUM, a, 0);
@@ -137,23 +125,48 @@ impl Selector<'_> {
         (if let Some(old) = overwritten { self.overwrite(result, old) } else { self.write(result) }, modifier)
     }
 
+    /// The one instruction that does a node's work, if there is one.
+    fn single(&self, reg: Reg) -> Option<Single> {
+        let node = &self.program.nodes[reg];
+        let (a, b) = (*node.args.first()?, *node.args.last()?);
+        let unary = |opcode, immediate| Single { opcode, first: None, last: a, immediate };
+        let binary = |opcode, a, b| Single { opcode, first: Some(a), last: b, immediate: None };
+        Some(match node.inst {
+            Inst::Zip(half) => binary(if half == Half::Low { ZIP_LOW } else { ZIP_HIGH }, a, b),
+            Inst::Pick(lanes) if a == b => unary(SWIZZLE, Some(pattern(lanes))),
+            Inst::Pick(lanes) => Single { immediate: Some(pattern(lanes)), ..binary(PICK, a, b) },
+            Inst::Permute => binary(PERMUTE, b, a),
+            Inst::PermuteBytes => binary(PERMUTE_BYTES, a, b),
+            Inst::Op(op @ (Op::RoundEven | Op::Floor | Op::Ceil | Op::Trunc), ty) => {
+                const QUIET: u8 = 8;
+                let mode = [Op::RoundEven, Op::Floor, Op::Ceil].iter().take_while(|&&other| other != op).count() as u8;
+                unary(if ty == Type::F64 { ROUND_F64 } else { ROUND_F32 }, Some(mode | QUIET))
+            }
+            Inst::Op(Op::Eq, _) => binary(EQUAL, a, b),
+            Inst::Op(Op::SLt, _) => binary(GREATER, b, a),
+            Inst::Op(op, ty) => match opcodes::plain(op, ty)? {
+                opcode if op.arity() == 1 => unary(opcode, None),
+                opcode if op == Op::AndNot || op.is_commutative() && self.suits_memory_better(a, b, opcode) => {
+                    binary(opcode, b, a)
+                }
+                opcode => binary(opcode, a, b),
+            },
+            _ => return None,
+        })
+    }
+
     /// Does a node's work in one instruction that writes to `target`, if there is one.
     fn maskable(&mut self, target: Target, reg: Reg) -> bool {
         let node = &self.program.nodes[reg];
-        let Inst::Op(op, ty) = node.inst else { return false };
-        if op == Op::Fma {
+        if let Inst::Op(Op::Fma, ty) = node.inst {
             return self.fma(target, ty, &node.args);
         }
-        let fits = |opcode: &Opcode| opcode.by_words || matches!(target, Target::Plain(_));
-        let Some(opcode) = opcodes::plain(op, ty).filter(fits) else { return false };
+        let fits = |single: &Single| single.opcode.by_words || matches!(target, Target::Plain(_));
+        let Some(Single { opcode, first, last, immediate }) = self.single(reg).filter(fits) else { return false };
         let (result, modifier) = self.aim(target, None);
-        if let [a, b] = node.args[..] {
-            let swap = op == Op::AndNot || op.is_commutative() && self.suits_memory_better(a, b, opcode);
-            let (a, b) = if swap { (b, a) } else { (a, b) };
-            put!(self, opcode, result, self.read(a), self.source(b, opcode); modifier);
-        } else {
-            put!(self, opcode, result, self.source(node.args[0], opcode); modifier);
-        }
+        let (first, last) = (first.map(|first| self.read(first).into()), self.source(last, opcode));
+        let args = [Some(result.into()), first, Some(last), immediate.map(Arg::Imm8)];
+        self.put(opcode.code(self.avx512), &args.into_iter().flatten().collect::<SmallVec<[_; 4]>>(), modifier);
         true
     }
 
@@ -170,8 +183,13 @@ impl Selector<'_> {
             _ => {
                 let in_memory = [c, a, b].iter().filter(|&&reg| self.is_in_memory(reg, any_order)).count();
                 // A second operand from memory needs a register in any case, and then has no other use for it.
-                let is_free = |reg: Reg| self.dies_here(reg) && (in_memory > 1 || !self.is_in_memory(reg, any_order));
-                let cost = |&reg: &Reg| (!is_free(reg), self.is_in_memory(reg, any_order) != (in_memory > 1));
+                let cost = |&reg: &Reg| match self.is_in_memory(reg, any_order) {
+                    _ if self.destination == Some(reg) => 0,
+                    false if self.dies_here(reg) => 1,
+                    true if in_memory > 1 => 2 + u8::from(!self.dies_here(reg)),
+                    false => 4,
+                    true => 5,
+                };
                 [c, a, b].into_iter().min_by_key(cost).unwrap_or(c)
             }
         };
@@ -204,7 +222,7 @@ impl Selector<'_> {
         }
         let zeroes = self.program.constant(b) == Some(0);
         let target = if zeroes { Target::Zeroing { result, mask } } else { Target::Merging { result, mask, old: b } };
-        if self.can_absorb(a) && (zeroes || self.dies_here(b)) && self.maskable(target, a) {
+        if self.can_absorb(a) && self.maskable(target, a) {
             return;
         }
         let (result, mask) = (self.write(result), self.read(mask));
@@ -228,9 +246,6 @@ impl Selector<'_> {
         let leaves = [inner_args[0], inner_args[1], args[1 - side]];
         let mut order = leaves;
         order.sort_by_key(|&leaf| (self.is_in_memory(leaf, TERNARY_LOGIC), !self.dies_here(leaf)));
-        if self.is_in_memory(order[1], TERNARY_LOGIC) {
-            return false;
-        }
         // Each operand's column of the truth table that the immediate spells.
         let column =
             |leaf| order.iter().zip([0xf0u32, 0xcc, 0xaa]).find(|pair| *pair.0 == leaf).map_or(0, |pair| pair.1);
@@ -271,17 +286,30 @@ impl Selector<'_> {
     }
 
     fn half_to_float(&mut self, reg: Reg, a: Reg) {
-        if self.movable_load(a) == Some(Load::Widened(Element::U16)) {
-            return put!(self, FROM_HALVES, self.write(reg), self.address(a));
-        }
-        let (result, a) = (self.write(reg), self.read(a));
+        // Picking a word's low or high half costs nothing here.
+        let part = |op: Op, constant: u64| {
+            let args = self.program.operands_of(op, a).filter(|_| self.is_local(a))?;
+            (self.program.constant(args[1]) == Some(constant)).then_some((args[0], usize::from(op == Op::UShr)))
+        };
+        let (a, half) = part(Op::UShr, u16::BITS.into()).or(part(Op::And, u16::MAX.into())).unwrap_or((a, 0));
+        let result = self.write(reg);
         let halves = result.sized(self.half());
-        if self.avx512 {
-            put!(self, EVEX_Vpmovdw_ymmm256_k1z_zmm, halves, a);
-        } else {
-            const LOW_HALVES: [u32; 2] = [0x0504_0100, 0x0d0c_0908];
-            put!(self, PERMUTE_BYTES, result, a, self.constant([LOW_HALVES; 4].as_flattened()));
-            put!(self, VEX_Vpermq_ymm_ymmm256_imm8, result, result, pattern([0, 2, 0, 2]));
+        match (self.movable_load(a), half) {
+            (Some(Load::Widened(Element::U16)), 0) => return put!(self, FROM_HALVES, result, self.address(a)),
+            (Some(Load::Splat), _) => put!(self, BROADCAST_HALF, halves, self.address(a).plus(half * size_of::<u16>())),
+            (_, 0) if self.avx512 => put!(self, EVEX_Vpmovdw_ymmm256_k1z_zmm, halves, self.read(a)),
+            _ if self.avx512 => {
+                let odd: [u16; 32] = std::array::from_fn(|index| 2 * index as u16 + 1);
+                let indices = self.temporary(Size::Zmm);
+                put!(self, MOVE, indices, self.constant(&bytemuck::cast::<_, [u32; 16]>(odd)));
+                put!(self, EVEX_Vpermw_zmm_k1z_zmm_zmmm512, result, indices, self.read_anywhere(a));
+            }
+            _ => {
+                let bytes: [u8; 32] =
+                    std::array::from_fn(|index| (index / 2 % QUAD * WORD_SIZE + 2 * half + index % 2) as u8);
+                put!(self, PERMUTE_BYTES, result, self.read(a), self.constant(&bytemuck::cast::<_, [u32; 8]>(bytes)));
+                put!(self, VEX_Vpermq_ymm_ymmm256_imm8, result, result, pattern([0, 2, 0, 2]));
+            }
         }
         put!(self, FROM_HALVES, result, halves);
     }
