@@ -1,6 +1,7 @@
 //! Every back end, at every lane count, leaves the same bytes in memory as the interpreter.
 
 mod addresses;
+mod calls;
 mod memory;
 mod operations;
 #[cfg(target_os = "linux")]
@@ -32,6 +33,19 @@ fn backends_for(lanes: Lanes) -> impl Iterator<Item = Backend> {
     AVAILABLE.iter().copied().filter(move |&backend| backend == Backend::Cranelift || lanes >= Lanes::SUBGROUP)
 }
 
+/// Compiles a kernel and runs it once.
+///
+/// # Safety
+/// It must touch no memory but its own and `argument`.
+unsafe fn run(backend: Backend, function: &Function, argument: &mut [u8]) -> quadrille::Result<()> {
+    let kernel = Generator::new(backend, None).compile(function.clone(), "test")?;
+    let mut scratch = vec![0xc3u8; kernel.scratch_size() + SCRATCH_ALIGNMENT + READABLE_SLACK];
+    let start = scratch.as_ptr().align_offset(SCRATCH_ALIGNMENT);
+    // SAFETY: the scratch memory is as the kernel asks, and the caller answers for the rest.
+    unsafe { kernel.entry()(argument.as_mut_ptr(), scratch[start..].as_mut_ptr()) };
+    Ok(())
+}
+
 /// Runs a kernel whose argument is a copy of `input` everywhere, and says where a result differs.
 fn compare(function: &Function, input: &[u8]) -> Result<(), String> {
     let padded = [input, &[0x5a; READABLE_SLACK]].concat();
@@ -42,13 +56,9 @@ fn compare(function: &Function, input: &[u8]) -> Result<(), String> {
 
     let lanes = function.lanes.unwrap();
     for backend in backends_for(lanes) {
-        let kernel =
-            Generator::new(backend, None).compile(function.clone(), "test").map_err(|error| error.to_string())?;
-        let mut scratch = vec![0xc3u8; kernel.scratch_size() + SCRATCH_ALIGNMENT + READABLE_SLACK];
-        let start = scratch.as_ptr().align_offset(SCRATCH_ALIGNMENT);
         let mut found = padded.clone();
-        // SAFETY: the scratch memory is as the kernel asks, and the interpreter saw it stay inside its argument.
-        unsafe { kernel.entry()(found.as_mut_ptr(), scratch[start..].as_mut_ptr()) };
+        // SAFETY: the interpreter saw the kernel stay inside its argument.
+        unsafe { run(backend, function, &mut found) }.map_err(|error| error.to_string())?;
         let words = |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect::<Vec<_>>();
         let pairs = words(&found).into_iter().zip(words(&expected));
         if let Some((index, (found, expected))) = pairs.enumerate().find(|(_, pair)| pair.0 != pair.1) {
