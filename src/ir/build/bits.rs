@@ -47,6 +47,7 @@ impl State {
             Op::And if self.possible(a) & k == 0 => return Some(self.constant(0u32.into())),
             Op::And => k,
             Op::Shl => u32::MAX >> count,
+            Op::UShr | Op::SShr if self.with_constant(a, Op::Shl).is_some() => u32::MAX << count,
             _ => return None,
         };
         let simpler = self.only_for(a, wanted, DEPTH_LIMIT);
@@ -83,6 +84,10 @@ impl State {
                         return if shifted == x { value } else { self.op_with(op, shifted, count.into()) };
                     }
                 }
+            }
+            (Op::Shl, Some(count)) if count < u32::BITS => {
+                let shifted = self.only_for(x, wanted >> count, depth - 1);
+                return if shifted == x { value } else { self.op_with(op, shifted, count.into()) };
             }
             _ => return value,
         };

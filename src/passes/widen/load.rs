@@ -4,6 +4,7 @@
 //! |---|---|
 //! | all alike | a broadcast |
 //! | adjacent, or a few elements apart | a contiguous load |
+//! | a constant distance apart | a load for each lane, at constant displacements |
 //! | anything else | a gather |
 //!
 //! Lanes with different bases go [one by one](super::lanes).
@@ -52,7 +53,8 @@ impl Widener<'_> {
                 // Lanes a little apart load the elements between them too.
                 Some(Transfer { pattern: Pattern::Adjacent(runs), count: (stride / size) as u8, ..transfer })
             } else {
-                None
+                let stride = u16::try_from(stride).ok().filter(|&stride| u32::from(stride) > wanted * size)?;
+                Some(Transfer { pattern: Pattern::Strided { runs, stride }, ..transfer })
             }
         };
         if let Some(runs) = self.runs(site, |stride| in_runs(stride, 1).is_some()) {

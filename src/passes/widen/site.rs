@@ -1,6 +1,6 @@
 //! Where an access goes: how its lanes' offsets relate, and whether they are in bounds.
 //!
-//! Offsets that form [`Runs`], by proof or by a guess that is tested, are checked once for the batch, in scalars. A batch
+//! Offsets that form [`Runs`], by proof or by a guess that is tested, are checked once for the batch. A batch
 //! that fails the test or the check takes the path for any offsets, out of line.
 
 use super::{Widener, spread};
@@ -99,11 +99,14 @@ impl Widener<'_> {
         partial: impl FnOnce(&mut Self, wide::Value) -> wide::Values,
     ) -> wide::Values {
         let Runs { shape, bases, guessed_for } = runs;
-        let mut conditions = Vec::from_iter(guessed_for.map(|offsets| self.guess_holds(site, runs, offsets)));
-        if site.limit.is_some() {
-            let furthest = bases[1..].iter().fold(bases[0], |a, &b| self.out.op(Op::UMax, &[a, b]));
-            conditions.push(self.fits(site, furthest, shape.stride * (shape.run - 1)));
-        }
+        let mut conditions = Vec::from_iter(match (guessed_for, site.limit) {
+            (Some(offsets), _) => Some(self.guess_holds(site, runs, *offsets)),
+            (None, Some(_)) => {
+                let furthest = bases[1..].iter().fold(bases[0], |a, &b| self.out.op(Op::UMax, &[a, b]));
+                Some(self.fits(site, furthest, shape.stride * (shape.run - 1)))
+            }
+            (None, None) => None,
+        });
         conditions.extend(self.mask.filter(|_| site.access.bounds == Bounds::Executing).map(|mask| self.out.all(mask)));
         self.usually(&conditions, whole, |this| {
             let offsets = guessed_for.unwrap_or_else(|| spread(&mut this.out, bases, shape.stride));
@@ -111,6 +114,7 @@ impl Widener<'_> {
         })
     }
 
+    /// Whether the lanes are where they were guessed to be, and all those places are in bounds.
     fn guess_holds(&mut self, site: Site, runs: &Runs, offsets: wide::Value) -> wide::Value {
         let (Shape { run, stride, .. }, class) = (runs.shape, Class::Vector(Type::I32));
         let firsts = match Lanes::new(run) {
@@ -125,8 +129,10 @@ impl Widener<'_> {
         let expected = self.out.op(Op::Add, &[firsts, steps]);
         let differs = self.out.op(Op::Ne, &[offsets, expected]);
         // Without a check, only a lane's own offset is known to be safe, whether it executes or not.
-        let matters = if site.limit.is_some() { self.masked(differs) } else { differs };
-        self.none(matters)
+        let Some(inside) = self.inside(site, expected) else { return self.none(differs) };
+        let differs = self.masked(differs);
+        let fine = self.out.op(Op::AndNot, &[inside, differs]);
+        self.out.all(fine)
     }
 
     /// Whether a vector is false in every lane.
