@@ -233,17 +233,19 @@ impl Primitive {
     pub const VIEWPORT_SHIFT: u32 = 8;
 }
 
-/// Work for a fragment kernel: one quad for a *packed* kernel, and for a *strip* kernel a block, or as much of one as
-/// its lanes hold.
-#[derive(Clone, Copy, Debug, Default, Zeroable)]
+/// The samples of some adjacent quads that one primitive covers.
+///
+/// The rasterizer finds them a block at a time. A *packed* kernel takes an entry for each quad, and a *strip* kernel
+/// one for each block, or for as much of one as its lanes hold. Bits for lanes past those mean nothing.
+#[derive(Clone, Copy, Debug, Zeroable)]
 #[repr(C)]
 pub struct Quads {
     /// The byte offset of the first quad in a plane.
     pub offset: u32,
     /// The byte offset of the [`Primitive`]. Strip kernels use [`FragmentArgs::primitives`] itself.
     pub primitive: u32,
-    /// Packed: bit `4 * sample + pixel`. Strips, which have one sample: a bit for each lane.
-    pub coverage: u32,
+    /// [`BLOCK_LANES`] bits for each sample, with one for each lane.
+    pub coverage: u64,
 }
 
 /// The plain numbers of the per-fragment operations.

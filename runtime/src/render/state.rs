@@ -159,7 +159,7 @@ pub struct DrawState {
     /// Takes a [`FragmentArgs`](super::FragmentArgs) with quads from any primitives. Without it, the rasterizer's own
     /// depth test is all that happens to fragments.
     pub packed: Option<Entry>,
-    /// Stands in for `packed` on large primitives with one sample.
+    /// Stands in for `packed` on large primitives.
     pub strips: Option<Arc<dyn Strips>>,
     /// What the vertex kernel writes.
     pub outputs: VertexOutputs,

@@ -77,13 +77,23 @@ fn attribute(state: &GraphicsState, location: u32) -> Option<(VertexAttribute, O
 fn fetch(state: &GraphicsState, location: u32) -> Result<Option<Fetch>> {
     let Some((attribute, binding)) = attribute(state, location) else { return Ok(None) };
     let is_fetched = |format: &&Format| format.buffer_features().contains(vk::FormatFeatureFlags2::VERTEX_BUFFER);
-    match (Format::get(attribute.format).filter(is_fetched), binding) {
+    match (Format::get(as_words(attribute.format)).filter(is_fetched), binding) {
         (Some(format), Some(binding)) => Ok(Some(Fetch { format, step: Step::of(binding.rate) })),
         (None, _) => Err(Error::Unsupported(format!("attribute {location} cannot be {:?}", attribute.format))),
         (_, None) => Err(Error::Invalid(format!(
             "attribute {location} names binding {}, which is past the last",
             attribute.binding
         ))),
+    }
+}
+
+/// A shader takes a 64-bit component as two words, so such an attribute is fetched as twice as many.
+fn as_words(format: vk::Format) -> vk::Format {
+    use vk::Format as F;
+    match format {
+        F::R64_UINT | F::R64_SINT | F::R64_SFLOAT => F::R32G32_UINT,
+        F::R64G64_UINT | F::R64G64_SINT | F::R64G64_SFLOAT => F::R32G32B32A32_UINT,
+        _ => format,
     }
 }
 

@@ -5,7 +5,8 @@
 
 use smallvec::SmallVec;
 
-use super::project::{GUARD_BAND, Rows};
+use super::project::{GUARD_BAND, Projected, Rows};
+use super::setup::Corner;
 use crate::render::layout::{MAX_DISTANCES, Viewport, row};
 use crate::render::state::DrawState;
 
@@ -29,14 +30,6 @@ impl ClipVertex {
             *distance = read(row::CLIP_DISTANCE + index);
         }
         Self { position: std::array::from_fn(|axis| read(row::POSITION + axis)), weights, distances }
-    }
-
-    pub fn position(&self) -> [f32; 4] {
-        self.position.map(|value| value as f32)
-    }
-
-    pub fn weights(&self) -> [f32; 2] {
-        self.weights.map(|value| value as f32)
     }
 
     fn toward(&self, other: &Self, t: f64) -> Self {
@@ -85,15 +78,18 @@ impl Plane {
     }
 }
 
-/// A convex polygon; each plane adds at most one corner to a triangle.
-pub type Polygon = SmallVec<[ClipVertex; 8]>;
+/// The corners of a convex polygon. Each plane adds at most one to a triangle, and few cross more than two.
+type Polygon<T> = SmallVec<[T; 8]>;
 
-/// The planes that a primitive is cut by.
-pub struct Volume(SmallVec<[Plane; MAX_PLANES]>);
+/// The planes that a primitive is cut by, and the viewport that what is left goes through.
+pub struct Volume<'a> {
+    planes: SmallVec<[Plane; MAX_PLANES]>,
+    viewport: &'a Viewport,
+}
 
-impl Volume {
+impl<'a> Volume<'a> {
     /// The volume for filled triangles.
-    pub fn guard_band(state: &DrawState, viewport: &Viewport) -> Self {
+    pub fn guard_band(state: &DrawState, viewport: &'a Viewport) -> Self {
         let mut planes = SmallVec::new();
         if state.raster.depth_clip {
             let near = if state.raster.negative_one_to_one { 1.0 } else { 0.0 };
@@ -106,46 +102,57 @@ impl Volume {
             planes.push(Plane::Axis { axis, scale, offset: offset - f64::from(GUARD_BAND[0]) });
             planes.push(Plane::Axis { axis, scale: -scale, offset: f64::from(GUARD_BAND[1]) - offset });
         }
-        Self(planes)
+        Self { planes, viewport }
     }
 
     /// The volume for points and lines, which are widened after clipping.
-    pub fn view(state: &DrawState, viewport: &Viewport) -> Self {
+    pub fn view(state: &DrawState, viewport: &'a Viewport) -> Self {
         let mut volume = Self::guard_band(state, viewport);
         for axis in 0..2 {
-            volume.0.extend([1.0, -1.0].map(|scale| Plane::Axis { axis, scale, offset: 1.0 }));
+            volume.planes.extend([1.0, -1.0].map(|scale| Plane::Axis { axis, scale, offset: 1.0 }));
         }
         volume
     }
 
-    pub fn contains(&self, vertex: &ClipVertex) -> bool {
-        self.0.iter().all(|plane| plane.keeps(vertex))
+    /// A point on the screen, if it is inside.
+    pub fn point(&self, vertex: &ClipVertex) -> Option<Corner> {
+        self.project(vertex).filter(|_| self.planes.iter().all(|plane| plane.keeps(vertex)))
     }
 
-    /// The part of a line that is inside.
-    pub fn clip_line(&self, mut ends: [ClipVertex; 2]) -> Option<[ClipVertex; 2]> {
-        for plane in &self.0 {
+    /// The part of a line that is inside, on the screen.
+    pub fn line(&self, mut ends: [ClipVertex; 2]) -> Option<[Corner; 2]> {
+        for plane in &self.planes {
             match (plane.keeps(&ends[0]), plane.keeps(&ends[1])) {
                 (true, true) => {}
                 (first_is_inside, _) => ends[usize::from(first_is_inside)] = plane.crossing(&ends[0], &ends[1])?,
             }
         }
-        Some(ends)
+        Some([self.project(&ends[0])?, self.project(&ends[1])?])
     }
 
-    /// The part of a triangle that is inside, with its winding.
-    pub fn clip_triangle(&self, corners: [ClipVertex; 3]) -> Polygon {
-        let mut polygon = Polygon::from_slice(&corners);
-        for plane in &self.0 {
+    /// The part of a triangle that is inside, on the screen and with its winding.
+    pub fn triangle(&self, corners: [ClipVertex; 3]) -> Polygon<Corner> {
+        let (mut polygon, mut cut) = (&mut Polygon::from_slice(&corners), &mut Polygon::new());
+        for plane in &self.planes {
             if polygon.iter().all(|corner| plane.keeps(corner)) {
                 continue;
             }
-            let whole = std::mem::take(&mut polygon);
-            for (corner, next) in whole.iter().zip(whole.iter().cycle().skip(1)) {
-                polygon.extend(plane.keeps(corner).then_some(*corner));
-                polygon.extend(plane.crossing(corner, next));
+            cut.clear();
+            for (corner, next) in polygon.iter().zip(polygon[1..].iter().chain(&polygon[..1])) {
+                if plane.keeps(corner) {
+                    cut.push(*corner);
+                }
+                if let Some(crossing) = plane.crossing(corner, next) {
+                    cut.push(crossing);
+                }
             }
+            std::mem::swap(&mut polygon, &mut cut);
         }
-        polygon
+        polygon.iter().filter_map(|vertex| self.project(vertex)).collect()
+    }
+
+    fn project(&self, vertex: &ClipVertex) -> Option<Corner> {
+        let projected = Projected::new(vertex.position.map(|value| value as f32), self.viewport)?;
+        Some(Corner::new(projected, vertex.weights.map(|value| value as f32)))
     }
 }

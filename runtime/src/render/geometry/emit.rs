@@ -1,15 +1,14 @@
 //! Turns the shaded vertices of one instance of a piece into primitives on the screen.
 //!
-//! Filled triangles take the fast way: projected and culled in vectors, then set up one by one. Those that cross a
-//! plane, and all points and lines, take the general way through the clipper, with the same arithmetic.
+//! Most primitives take the fast way: projected and culled in vectors, then set up one by one. Those that cross a plane
+//! or choose their viewport, and unfilled triangles, take the general way through the clipper, with the same arithmetic.
 
 use ash::vk;
 use fearless_simd::Simd;
-use smallvec::SmallVec;
 
 use super::clip::{ClipVertex, Volume};
 use super::cull::{Culler, GROUP};
-use super::project::{Projected, Rows, Screen};
+use super::project::{Rows, Screen, UNPROJECTED};
 use super::setup::{Corner, Facing, SampleGrid, area};
 use crate::render::layout::{Primitive, Rect, TileFormat, Viewport, linear, row};
 use crate::render::state::DrawState;
@@ -36,14 +35,32 @@ impl Emitter<'_> {
     pub fn emit<S: Simd>(&mut self, simd: S, slots: &[u16], vertices: usize, screen: &mut Screen) {
         let state = self.state;
         let corners = state.topology.corners;
-        if !state.fills_triangles() || state.outputs.viewport {
-            for (number, slots) in slots.chunks_exact(corners).enumerate() {
-                self.general(number, slots);
-            }
-            return;
+        if state.outputs.viewport || (corners == 3 && !state.fills_triangles()) {
+            return slots.chunks_exact(corners).enumerate().for_each(|(number, slots)| self.general(number, slots));
         }
-
         screen.project(simd, self.rows, vertices, state);
+        if corners == 3 {
+            return self.triangles(simd, slots, screen);
+        }
+        let scissor = state.viewports[0].scissor;
+        for (number, slots) in slots.chunks_exact(corners).enumerate() {
+            let (first, last) = (slots[0], slots[corners - 1]);
+            if screen.position(first)[0] == UNPROJECTED || screen.position(last)[0] == UNPROJECTED {
+                self.general(number, slots);
+            } else if let Some(mut primitive) = self.start(number, [first, last, first]) {
+                primitive.flags = Primitive::FRONT;
+                let corner = |index: usize| Corner::new(screen.vertex(slots[index]), WEIGHTS[index]);
+                match corners {
+                    1 => self.point(primitive, corner(0), Some(self.point_size(first)), scissor, 0.0),
+                    _ => self.line(primitive, self.line_order().map(corner), scissor, 0.0),
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn triangles<S: Simd>(&mut self, simd: S, slots: &[u16], screen: &Screen) {
+        let state = self.state;
         let scissor = state.viewports[0].scissor;
         let culler = Culler { scissor, grid: self.grid, facing: Facing::new(&state.raster) };
         for (group, triangles) in slots.as_chunks::<3>().0.chunks(GROUP).enumerate() {
@@ -132,19 +149,28 @@ impl Emitter<'_> {
             return self.triangle(primitive, [0, 1, 2].map(vertex), viewport);
         }
         primitive.flags |= Primitive::FRONT;
+        let volume = Volume::view(state, viewport);
         if slots.len() == 2 {
-            let order = if state.topology.provoking_last { [1, 0] } else { [0, 1] };
-            self.line(primitive, order.map(vertex), viewport, 0.0);
-        } else {
-            let size = if state.outputs.point_size { read(row::POINT_SIZE, slots[0]) } else { 1.0 };
-            self.point(primitive, vertex(0), Some(size), viewport, 0.0);
+            if let Some(ends) = volume.line(self.line_order().map(vertex)) {
+                self.line(primitive, ends, viewport.scissor, 0.0);
+            }
+        } else if let Some(centre) = volume.point(&vertex(0)) {
+            self.point(primitive, centre, Some(self.point_size(slots[0])), viewport.scissor, 0.0);
         }
+    }
+
+    /// The source vertices that a line starts and ends at, the first of which is always the provoking one.
+    fn line_order(&self) -> [usize; 2] {
+        if self.state.topology.provoking_last { [1, 0] } else { [0, 1] }
+    }
+
+    fn point_size(&self, slot: u16) -> f32 {
+        if self.state.outputs.point_size { self.rows[row::POINT_SIZE][usize::from(slot)] } else { 1.0 }
     }
 
     fn triangle(&mut self, mut primitive: Primitive, vertices: [ClipVertex; 3], viewport: &Viewport) {
         let raster = &self.state.raster;
-        let polygon = Volume::guard_band(self.state, viewport).clip_triangle(vertices);
-        let corners: SmallVec<[Corner; 8]> = polygon.iter().filter_map(|vertex| project(vertex, viewport)).collect();
+        let corners = Volume::guard_band(self.state, viewport).triangle(vertices);
         let fan = (2..corners.len()).map(|last| [corners[0], corners[last - 1], corners[last]]);
         if raster.polygon_mode == vk::PolygonMode::FILL {
             return fan.for_each(|corners| self.fill(primitive, &corners, viewport.scissor));
@@ -164,46 +190,35 @@ impl Emitter<'_> {
             planes.set_planes(&corners, area);
         }
         let bias = raster.depth_bias.map_or(0.0, |bias| bias.offset(self.format, &corners, &planes));
-        for index in 0..3 {
-            match raster.polygon_mode {
-                vk::PolygonMode::LINE => {
-                    self.line(primitive, [vertices[index], vertices[(index + 1) % 3]], viewport, bias)
+        let volume = Volume::view(self.state, viewport);
+        for (index, vertex) in vertices.iter().enumerate() {
+            if raster.polygon_mode != vk::PolygonMode::LINE {
+                if let Some(centre) = volume.point(vertex) {
+                    self.point(primitive, centre, None, viewport.scissor, bias);
                 }
-                _ => self.point(primitive, vertices[index], None, viewport, bias),
+            } else if let Some(ends) = volume.line([*vertex, vertices[(index + 1) % 3]]) {
+                self.line(primitive, ends, viewport.scissor, bias);
             }
         }
     }
 
-    fn line(&mut self, mut primitive: Primitive, ends: [ClipVertex; 2], viewport: &Viewport, bias: f32) {
+    #[inline(always)]
+    fn line(&mut self, mut primitive: Primitive, ends: [Corner; 2], scissor: Rect, bias: f32) {
         let raster = &self.state.raster;
-        let Some(ends) = Volume::view(self.state, viewport).clip_line(ends) else { return };
-        let [Some(from), Some(to)] = ends.map(|end| project(&end, viewport)) else { return };
         if raster.bresenham {
-            primitive.set_bresenham([from, to], raster.line_width, viewport.scissor);
+            primitive.set_bresenham(ends, raster.line_width, scissor);
         } else {
-            primitive.set_rectangle([from, to], raster.line_width, self.grid, viewport.scissor);
+            primitive.set_rectangle(ends, raster.line_width, self.grid, scissor);
         }
         primitive.base[linear::DEPTH] += bias;
         self.push(primitive);
     }
 
     /// A polygon's corner has no `size` of its own, and needs the weights for its varyings.
-    fn point(
-        &mut self,
-        mut primitive: Primitive,
-        vertex: ClipVertex,
-        size: Option<f32>,
-        viewport: &Viewport,
-        bias: f32,
-    ) {
-        let inside = Volume::view(self.state, viewport).contains(&vertex);
-        let Some(centre) = project(&vertex, viewport).filter(|_| inside) else { return };
-        primitive.set_point(centre, size.unwrap_or(1.0), size.is_some(), self.grid, viewport.scissor);
+    #[inline(always)]
+    fn point(&mut self, mut primitive: Primitive, centre: Corner, size: Option<f32>, scissor: Rect, bias: f32) {
+        primitive.set_point(centre, size.unwrap_or(1.0), size.is_some(), self.grid, scissor);
         primitive.base[linear::DEPTH] += bias;
         self.push(primitive);
     }
-}
-
-fn project(vertex: &ClipVertex, viewport: &Viewport) -> Option<Corner> {
-    Projected::new(vertex.position(), viewport).map(|projected| Corner::new(projected, vertex.weights()))
 }

@@ -23,7 +23,7 @@ use self::reuse::Reuse;
 use self::setup::SampleGrid;
 use super::batch::{Batch, Call, Command, Piece};
 use super::bins::Bins;
-use super::layout::{MAX_LANES, Primitive, VertexArgs};
+use super::layout::{MAX_LANES, PIECE_PRIMITIVES, Primitive, VertexArgs};
 use super::state::count;
 use super::target::Target;
 use crate::abi::READABLE_SLACK;
@@ -76,6 +76,8 @@ impl Chunk {
         worker: &mut Worker,
     ) {
         self.primitives.clear();
+        // Pages that are never touched cost nothing, and growing would touch new ones for each copy.
+        self.primitives.reserve(PIECE_PRIMITIVES as usize);
         self.used = 0;
         for piece in pieces {
             match &batch.commands[usize::from(piece.command)] {

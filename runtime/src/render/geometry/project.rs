@@ -117,7 +117,8 @@ impl Screen {
                     outside.add(f32x16::from_slice(simd, row(distance)).simd_lt(zero));
                 }
             }
-            let plain = outside.planes.simd_eq(0)
+            let sides = [x.simd_lt(-w), x.simd_gt(w), y.simd_lt(-w), y.simd_gt(w)];
+            let mut plain = outside.planes.simd_eq(0)
                 & w.simd_gt(zero)
                 & depth.abs().simd_le(DEPTH_LIMIT)
                 & screen_x.simd_ge(GUARD_BAND[0])
@@ -125,10 +126,14 @@ impl Screen {
                 & screen_y.simd_ge(GUARD_BAND[0])
                 & screen_y.simd_le(GUARD_BAND[1]);
 
+            if !state.fills_triangles() {
+                plain &= !(sides[0] | sides[1] | sides[2] | sides[3]);
+            }
+
             let mut snapped_x: i32x16<S> = screen_x.round_ties_even().to_int();
             let mut snapped_y: i32x16<S> = screen_y.round_ties_even().to_int();
             if plain.any_false() {
-                for beyond in [x.simd_lt(-w), x.simd_gt(w), y.simd_lt(-w), y.simd_gt(w)] {
+                for beyond in sides {
                     outside.add(beyond);
                 }
                 snapped_x = plain.select(snapped_x, i32x16::splat(simd, UNPROJECTED));

@@ -9,20 +9,24 @@ pub const POINT_SIZES: [f32; 2] = [1.0, 256.0];
 pub const LINE_WIDTHS: [f32; 2] = [1.0, 255.0];
 
 /// `size` within `range`; the least if it is NaN.
+#[inline(always)]
 fn limit(size: f32, range: [f32; 2]) -> f32 {
     if size >= range[0] { size.min(range[1]) } else { range[0] }
 }
 
+#[inline(always)]
 fn add(a: [i32; 2], b: [i32; 2]) -> [i32; 2] {
     [a[0] + b[0], a[1] + b[1]]
 }
 
+#[inline(always)]
 fn sub(a: [i32; 2], b: [i32; 2]) -> [i32; 2] {
     [a[0] - b[0], a[1] - b[1]]
 }
 
 impl Primitive {
     /// Becomes the square around `centre`. With `coordinates`, the weights run from 0 to 1 across it.
+    #[inline(always)]
     pub(super) fn set_point(&mut self, centre: Corner, size: f32, coordinates: bool, grid: SampleGrid, scissor: Rect) {
         let half = (limit(size, POINT_SIZES) * (PIXEL / 2) as f32).round_ties_even() as i32;
         self.set_parallelogram(sub(centre.position, [half; 2]), [[2 * half, 0], [0, 2 * half]], grid, scissor);
@@ -35,6 +39,7 @@ impl Primitive {
     }
 
     /// Becomes the rectangle around a line (Vulkan, "Basic Line Segment Rasterization").
+    #[inline(always)]
     pub(super) fn set_rectangle(&mut self, ends: [Corner; 2], width: f32, grid: SampleGrid, scissor: Rect) {
         let along = sub(ends[1].position, ends[0].position);
         let [x, y] = along.map(f64::from);
@@ -85,6 +90,7 @@ impl Primitive {
         self.set_gradient(ends, direction);
     }
 
+    #[inline(always)]
     fn set_parallelogram(&mut self, origin: [i32; 2], sides: [[i32; 2]; 2], grid: SampleGrid, scissor: Rect) {
         let outline = [origin, add(origin, sides[0]), add(origin, sides[1])];
         self.flags |= Self::PARALLELOGRAM;
@@ -93,6 +99,7 @@ impl Primitive {
     }
 
     /// Sets planes that go from one end's values to the other's, where `direction` is the gradient of the share gone.
+    #[inline(always)]
     fn set_gradient(&mut self, [from, to]: [Corner; 2], direction: [f64; 2]) {
         let [x, y] = sub(self.origin, from.position).map(f64::from);
         let at_origin = x * direction[0] + y * direction[1];

@@ -92,7 +92,7 @@ impl Tile<'_> {
         let queue = &mut self.scratch.queue;
         let entries = &queue.entries[first..queue.length];
         if state.occlusion.is_some() || state.statistics.is_some() {
-            let samples = entries.iter().map(|entry| u64::from(entry.masks.count_ones())).sum();
+            let samples = entries.iter().map(|entry| u64::from(entry.coverage.count_ones())).sum();
             let pixels: u64 = entries.iter().map(|entry| u64::from(entry.pixels().count_ones())).sum();
             let invocations = if state.invocations > 1 { samples } else { pixels * u64::from(state.invocations) };
             count(&state.occlusion, |totals| &totals.samples_passed, if state.traits.counts { 0 } else { samples });

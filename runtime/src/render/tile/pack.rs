@@ -3,29 +3,32 @@
 //! The blocks of a large primitive go to the strip kernel as they are. The others are taken apart, so that the packed
 //! kernel's lanes are filled with covered quads from any primitives.
 
-use super::plane::{Block, TILE_BLOCKS};
-use super::queue::Covered;
-use crate::render::layout::{BLOCK_LANES, MAX_LANES, QUAD_BYTES, Quads};
+use super::plane::TILE_BLOCKS;
+use crate::render::layout::{BLOCK_LANES, MAX_LANES, Quads};
 use crate::render::state::{DrawState, Entry};
 
-/// Holds a whole tile's strips of one quad, and is a power of two so that masking stands in for a bounds check.
-const CAPACITY: usize = 8 * TILE_BLOCKS;
+/// The lanes of a quad.
+const QUAD: usize = 4;
+/// Twice a whole tile's quads, and a power of two so that masking an index stands in for a bounds check.
+const CAPACITY: usize = 2 * TILE_BLOCKS * BLOCK_LANES / QUAD;
+/// So many blocks fit in half the entries, even if each is padded out to vectors of its own.
+const AT_ONCE: usize = CAPACITY / 2 / (2 * MAX_LANES / QUAD);
 /// The fewest blocks of one primitive that are worth a kernel call of their own.
 const STRIP_BLOCKS: usize = 8;
 /// What each kind of kernel does for a vector besides its shader, in the units of a shader's cost.
 const STRIP_COST: usize = 40;
 const PACKED_COST: usize = 160;
-/// The low bit of each quad's four in a block's mask.
-const QUAD_BITS: u16 = 0x1111;
+/// The first lane's bit of each sample.
+const EACH_SAMPLE: u64 = 0x0001_0001_0001_0001;
 
 /// Calls a kernel on some entries, with the byte offset that their primitives count from.
-pub trait Shade: FnMut(Entry, &[Quads], u32) {}
-
-impl<F: FnMut(Entry, &[Quads], u32)> Shade for F {}
+pub type Shade<'a> = dyn FnMut(Entry, &[Quads], u32) + 'a;
 
 pub struct Packer {
     entries: Box<[Quads; CAPACITY]>,
-    /// How many entries earlier calls had, in whole vectors. It gives every entry ever made a number of its own.
+    /// The number of entries that wait for the packed kernel.
+    length: usize,
+    /// How many entries earlier calls had. It gives every entry ever made a number of its own.
     past: u64,
     /// For each block, the number after its latest entry, and its samples in that entry's vector.
     latest: Box<[(u64, u64); TILE_BLOCKS]>,
@@ -33,136 +36,120 @@ pub struct Packer {
 
 impl Default for Packer {
     fn default() -> Self {
-        Self { entries: bytemuck::allocation::zeroed_box(), past: 0, latest: Box::new([(0, 0); TILE_BLOCKS]) }
+        let (entries, latest) = (bytemuck::allocation::zeroed_box(), bytemuck::allocation::zeroed_box());
+        Self { entries, length: 0, past: 0, latest }
     }
 }
 
 impl Packer {
-    /// Shades `blocks` in order, with `packed` and the state's strip kernel.
-    pub fn run(&mut self, mut blocks: &[Covered], state: &DrawState, packed: Entry, shade: &mut dyn Shade) {
-        let source = state.strips.as_deref().filter(|_| state.raster.samples == 1 && !state.traits.pairs_quads);
-        let mut length = 0;
-        while !blocks.is_empty() {
-            let is_one_primitive = |run: &[Covered]| run[0].primitive == run[STRIP_BLOCKS - 1].primitive;
-            let next_large = source.and_then(|_| blocks.windows(STRIP_BLOCKS).position(is_one_primitive));
-            let (small, rest) = blocks.split_at(next_large.unwrap_or(blocks.len()));
+    /// Shades `blocks`, whose primitives ascend, with `packed` and the state's strip kernel.
+    pub fn run(&mut self, mut blocks: &[Quads], state: &DrawState, packed: Entry, shade: &mut Shade) {
+        let source = state.strips.as_deref().filter(|_| !state.traits.pairs_quads);
+        let is_one_primitive = |run: &[Quads]| run[0].primitive == run[STRIP_BLOCKS - 1].primitive;
+        self.length = 0;
+        while let Some(source) = source
+            && let Some(start) = blocks.windows(STRIP_BLOCKS).position(is_one_primitive)
+        {
+            let (small, rest) = blocks.split_at(start);
+            let primitive = rest[0].primitive;
             let large;
-            (large, blocks) = rest.split_at(rest.partition_point(|block| block.primitive == rest[0].primitive));
-            length = self.pack(small, length, state, packed, shade);
+            (large, blocks) = rest.split_at(rest.partition_point(|block| block.primitive == primitive));
+            self.pack(small, state, packed, shade);
 
+            let quads = estimate_quads(large);
             let cost = state.traits.cost as usize;
-            let quads: usize = large.iter().map(|block| quads_of(block.masks as u16)).sum();
-            let is_dense = 4 * large.len() * (cost + STRIP_COST) < quads * (cost + PACKED_COST);
-            match source.filter(|_| is_dense).and_then(|source| source.kernel(4 * quads as u32)) {
-                Some(strips) => {
-                    self.call(packed, std::mem::take(&mut length), packed.lanes / 4, 0, shade);
-                    self.strips(large, strips, shade);
-                }
-                None => length = self.pack(large, length, state, packed, shade),
-            }
-        }
-        self.call(packed, length, packed.lanes / 4, 0, shade);
-    }
-
-    /// Appends the quads of `blocks` to the `length` entries that wait, and returns how many wait then.
-    fn pack(
-        &mut self,
-        blocks: &[Covered],
-        mut length: usize,
-        state: &DrawState,
-        kernel: Entry,
-        shade: &mut dyn Shade,
-    ) -> usize {
-        /// So few blocks fit in half the entries, even if each is padded to a vector of its own.
-        const AT_ONCE: usize = CAPACITY / 4 / (MAX_LANES / 4 + 4);
-        let (width, traits) = (kernel.lanes / 4, &state.traits);
-        for blocks in blocks.chunks(AT_ONCE) {
-            if length > CAPACITY / 2 {
-                self.call(kernel, std::mem::take(&mut length), width, 0, shade);
-            }
-            length = match (traits.reads_tile || traits.pairs_quads, state.raster.samples) {
-                (false, 1) => blocks.iter().fold(length, |length, &block| self.push_quads::<1>(block, length)),
-                (false, _) => blocks.iter().fold(length, |length, &block| self.push_quads::<4>(block, length)),
-                (true, _) => blocks
-                    .iter()
-                    .fold(length, |length, &block| self.push_apart(block, length, width, traits.pairs_quads)),
+            let is_dense = QUAD * large.len() * (cost + STRIP_COST) < quads * (cost + PACKED_COST);
+            let Some(strips) = is_dense.then(|| source.kernel((QUAD * quads) as u32)).flatten() else {
+                self.pack(large, state, packed, shade);
+                continue;
             };
+            self.call(packed, packed.lanes / QUAD, 0, shade);
+            match strips.lanes {
+                4 => self.push::<4>(large),
+                8 => self.push::<8>(large),
+                _ => self.push::<BLOCK_LANES>(large),
+            }
+            self.call(strips, strips.lanes.div_ceil(BLOCK_LANES), primitive, shade);
         }
-        length
+        self.pack(blocks, state, packed, shade);
+        self.call(packed, packed.lanes / QUAD, 0, shade);
     }
 
-    /// Appends a block's covered quads, without a branch.
-    #[inline(always)]
-    fn push_quads<const SAMPLES: usize>(&mut self, block: Covered, mut length: usize) -> usize {
-        for quad in 0..4 {
-            let spread = block.masks >> (4 * quad) & 0x000f_000f_000f_000f;
-            let coverage = (0..SAMPLES).fold(0, |coverage, sample| coverage | spread >> (12 * sample)) as u16;
-            let offset = block.block * size_of::<Block>() as u32 + quad * QUAD_BYTES;
-            self.entries[length % CAPACITY] = Quads { offset, primitive: block.primitive, coverage: coverage.into() };
-            length += usize::from(coverage != 0);
-        }
-        length
-    }
-
-    /// The same, but a sample that is already in the last vector of `width` quads starts a new one. With `pairs`, the
-    /// block takes whole subgroups, so that which quads share one does not depend on the width.
-    #[inline(always)]
-    fn push_apart(&mut self, block: Covered, mut length: usize, width: usize, pairs: bool) -> usize {
-        let (end, masks) = self.latest[block.block as usize % TILE_BLOCKS];
-        let masks = if end > self.past + (length & !(width - 1)) as u64 { masks } else { 0 };
-        if masks & block.masks != 0 {
-            length = self.pad(length, width);
-        }
-        length = self.push_quads::<4>(block, length);
-        self.latest[block.block as usize % TILE_BLOCKS] = (self.past + length as u64, masks | block.masks);
-        if pairs { self.pad(length, 2) } else { length }
-    }
-
-    /// Shades the blocks of one primitive with a strip kernel.
-    fn strips(&mut self, blocks: &[Covered], kernel: Entry, shade: &mut dyn Shade) {
-        let length = match kernel.lanes {
-            4 => self.push_strips::<4>(blocks),
-            8 => self.push_strips::<8>(blocks),
-            _ => self.push_strips::<BLOCK_LANES>(blocks),
-        };
-        self.call(kernel, length, kernel.lanes.div_ceil(BLOCK_LANES), blocks[0].primitive, shade);
-    }
-
-    /// Makes an entry of each `LANES` lanes of `blocks` that cover anything, and returns how many.
-    fn push_strips<const LANES: usize>(&mut self, blocks: &[Covered]) -> usize {
-        let (entries, mut length) = (&mut *self.entries, 0);
-        for block in blocks {
-            for lane in (0..BLOCK_LANES / LANES).map(|part| (part * LANES) as u32) {
-                let coverage = block.masks as u32 >> lane & ((1 << LANES) - 1);
-                let offset = block.block * size_of::<Block>() as u32 + 4 * lane;
-                entries[length % CAPACITY] = Quads { offset, primitive: 0, coverage };
-                length += usize::from(LANES == BLOCK_LANES || coverage != 0);
+    /// Appends the quads of `blocks` for the packed `kernel`, and calls it whenever half the entries are taken.
+    fn pack(&mut self, blocks: &[Quads], state: &DrawState, kernel: Entry, shade: &mut Shade) {
+        let (width, traits) = (kernel.lanes / QUAD, &state.traits);
+        for blocks in blocks.chunks(AT_ONCE) {
+            if self.length >= CAPACITY / 2 {
+                self.call(kernel, width, 0, shade);
+            }
+            if traits.reads_tile || traits.pairs_quads {
+                blocks.iter().for_each(|block| self.push_apart(block, width, traits.pairs_quads));
+            } else {
+                self.push::<QUAD>(blocks);
             }
         }
-        length
     }
 
-    /// Runs a kernel that takes `width` entries at a time on the first `length`.
-    fn call(&mut self, kernel: Entry, length: usize, width: usize, primitive: u32, shade: &mut dyn Shade) {
-        if length > 0 {
-            let length = self.pad(length, width);
-            shade(kernel, &self.entries[..length], primitive);
-            self.past += length as u64;
+    /// Appends an entry for each `LANES` lanes of `blocks` that cover anything, without a branch.
+    #[inline(always)]
+    fn push<const LANES: usize>(&mut self, blocks: &[Quads]) {
+        let (entries, mut length) = (&mut *self.entries, self.length);
+        for &Quads { offset, primitive, coverage } in blocks {
+            for lane in (0..BLOCK_LANES / LANES).map(|part| (part * LANES) as u32) {
+                let coverage = coverage >> lane;
+                entries[length % CAPACITY] =
+                    Quads { offset: offset + lane * size_of::<u32>() as u32, primitive, coverage };
+                length += usize::from(LANES == BLOCK_LANES || coverage & (EACH_SAMPLE * ((1 << LANES) - 1)) != 0);
+            }
+        }
+        self.length = length;
+    }
+
+    /// Appends a block's quads, but starts a new vector of `width` quads if the last has one of its samples. With
+    /// `pairs` the block takes whole subgroups, so that which quads share one does not depend on the width.
+    #[inline(always)]
+    fn push_apart(&mut self, block: &Quads, width: usize, pairs: bool) {
+        let (end, earlier) = self.latest[block.block()];
+        let earlier = if end > self.past + (self.length & !(width - 1)) as u64 { earlier } else { 0 };
+        if earlier & block.coverage != 0 {
+            self.pad(width);
+        }
+        self.push::<QUAD>(std::slice::from_ref(block));
+        self.latest[block.block()] = (self.past + self.length as u64, earlier | block.coverage);
+        if pairs {
+            self.pad(2);
         }
     }
 
-    /// Pads `length` entries to a multiple of `width` with some that cover nothing but lead to a real primitive.
-    fn pad(&mut self, length: usize, width: usize) -> usize {
+    /// Runs a kernel that takes `width` entries at a time on all that wait.
+    fn call(&mut self, kernel: Entry, width: usize, primitive: u32, shade: &mut Shade) {
+        if self.length > 0 {
+            self.pad(width);
+            shade(kernel, &self.entries[..self.length], primitive);
+            self.past += std::mem::take(&mut self.length) as u64;
+        }
+    }
+
+    /// Pads the entries to a multiple of `width` with some that cover nothing but lead to a real primitive.
+    fn pad(&mut self, width: usize) {
         let (nothing, padded) =
-            (Quads { coverage: 0, ..self.entries[length - 1] }, (length + width - 1) & !(width - 1));
-        self.entries[length..padded].fill(nothing);
-        padded
+            (Quads { coverage: 0, ..self.entries[self.length - 1] }, (self.length + width - 1) & !(width - 1));
+        self.entries[self.length..padded].fill(nothing);
+        self.length = padded;
     }
 }
 
-/// How many quads of a block's mask cover anything.
-fn quads_of(mask: u16) -> usize {
-    let halves = mask | mask >> 2;
-    // The product sums the four bits in the top quad's place.
-    usize::from(((halves | halves >> 1) & QUAD_BITS).wrapping_mul(QUAD_BITS) >> 12)
+/// About how many quads `blocks` cover, from a few in the middle.
+fn estimate_quads(blocks: &[Quads]) -> usize {
+    /// The low bit of each quad's four.
+    const EACH_QUAD: u16 = 0x1111;
+    /// A row or more.
+    const SAMPLE: usize = 16;
+    let count = |block: &Quads| {
+        let halves = block.pixels() | block.pixels() >> 2;
+        // The product sums the four bits in the top quad's place.
+        usize::from(((halves | halves >> 1) & EACH_QUAD).wrapping_mul(EACH_QUAD) >> (BLOCK_LANES - QUAD))
+    };
+    let some = &blocks[blocks.len().saturating_sub(SAMPLE) / 2..][..blocks.len().min(SAMPLE)];
+    some.iter().map(count).sum::<usize>() * blocks.len() / some.len()
 }

@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::plane::TILE_BLOCKS;
+use super::plane::{Block, TILE_BLOCKS};
+use crate::render::layout::{BLOCK_LANES, Quads};
 use crate::render::state::FragmentTraits;
 
 /// A power of two, so that masking an index stands in for a bounds check.
@@ -13,22 +14,18 @@ const CAPACITY: usize = 16 * TILE_BLOCKS;
 /// From this cost on, shading a block takes several times longer than finding out that it is hidden.
 const WORTH_HIDING: u32 = 12;
 
-/// The samples of one block that one primitive covers.
-#[derive(Clone, Copy, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct Covered {
-    /// The block's number in the tile.
-    pub block: u32,
-    /// The primitive's byte offset in its chunk.
-    pub primitive: u32,
-    /// Sixteen bits for each sample, with one for each lane.
-    pub masks: u64,
-}
+impl Quads {
+    /// The number of the block that it starts in.
+    #[inline(always)]
+    pub(super) fn block(self) -> usize {
+        self.offset as usize / size_of::<Block>() % TILE_BLOCKS
+    }
 
-impl Covered {
-    /// The lanes with any sample.
-    pub fn pixels(self) -> u16 {
-        (self.masks | self.masks >> 16 | self.masks >> 32 | self.masks >> 48) as u16
+    /// The lanes in which any sample is covered.
+    #[inline(always)]
+    pub(super) fn pixels(self) -> u16 {
+        let halves = self.coverage | self.coverage >> (2 * BLOCK_LANES);
+        (halves | halves >> BLOCK_LANES) as u16
     }
 }
 
@@ -41,7 +38,7 @@ pub struct Segment {
 }
 
 pub struct Queue {
-    pub entries: Box<[Covered; CAPACITY]>,
+    pub entries: Box<[Quads; CAPACITY]>,
     pub segments: Vec<Segment>,
     /// The number of entries.
     pub length: usize,
@@ -55,7 +52,7 @@ impl Default for Queue {
 
 /// Appends to a queue, with its length in a register until it is dropped.
 pub struct Appender<'a> {
-    entries: &'a mut [Covered; CAPACITY],
+    entries: &'a mut [Quads; CAPACITY],
     length: usize,
     stored_length: &'a mut usize,
 }
@@ -69,9 +66,10 @@ impl Appender<'_> {
 
     /// Appends an entry if it covers anything, without a branch.
     #[inline(always)]
-    pub fn push(&mut self, block: usize, primitive: u32, masks: u64) {
-        self.entries[self.length % CAPACITY] = Covered { block: block as u32, primitive, masks };
-        self.length += usize::from(masks != 0);
+    pub fn push(&mut self, block: usize, primitive: u32, coverage: u64) {
+        self.entries[self.length % CAPACITY] =
+            Quads { offset: (block * size_of::<Block>()) as u32, primitive, coverage };
+        self.length += usize::from(coverage != 0);
     }
 }
 
@@ -105,11 +103,11 @@ impl Queue {
             let mut kept = segment.entries.end;
             for index in segment.entries.clone().rev() {
                 let mut entry = self.entries[index % CAPACITY];
-                let hidden = &mut hidden[entry.block as usize % TILE_BLOCKS];
-                entry.masks &= !*hidden;
-                *hidden |= entry.masks & opaque;
+                let hidden = &mut hidden[entry.block()];
+                entry.coverage &= !*hidden;
+                *hidden |= entry.coverage & opaque;
                 self.entries[(kept - 1) % CAPACITY] = entry;
-                kept -= usize::from(entry.masks != 0);
+                kept -= usize::from(entry.coverage != 0);
             }
             segment.entries.start = kept;
         }

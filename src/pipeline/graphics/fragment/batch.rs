@@ -3,8 +3,8 @@
 use std::mem::offset_of;
 
 use quadrille_runtime::render::{
-    BLOCK_LANES, FragmentArgs, PIXEL, PLANE_BYTES, Primitive, QUAD_BYTES, Quads, TILE_WIDTH, TileFormat, Viewport,
-    sample_positions,
+    BLOCK_LANES, FragmentArgs, PIXEL, PLANE_BYTES, Primitive, QUAD_BYTES, Quads, SUBPIXEL_BITS, TILE_WIDTH, TileFormat,
+    Viewport, sample_positions,
 };
 use spirv::BuiltIn;
 
@@ -14,7 +14,7 @@ use crate::pipeline::graphics::linkage::{Linkage, Varying};
 use crate::routines::interpolation::{Planes, Point, mix};
 use crate::spirv::{Import, Input, Interpolation, Position};
 
-/// The lanes of a quad, and so the bits of one sample in a packed entry's coverage.
+/// The lanes of a quad.
 const QUAD: u32 = 4;
 
 /// A pixel in each lane.
@@ -25,9 +25,12 @@ pub struct Batch<'b> {
     pub format: TileFormat,
     /// The pixel's byte offset in a plane.
     offset: U32<'b>,
-    /// The entry's coverage, and the bit of the pixel's first sample in it.
+    /// The two words of the entry's coverage, each for two samples.
     coverage: [U32<'b>; 2],
-    pixel: [I32<'b>; 2],
+    /// The bit of the pixel's first sample in them.
+    bit: U32<'b>,
+    /// The pixel's corner, snapped, as a part that changes with the entry and a part that does not.
+    corner: [[I32<'b>; 2]; 2],
 }
 
 impl<'b> Batch<'b> {
@@ -50,8 +53,11 @@ impl<'b> Batch<'b> {
         }
 
         let start = word(offset_of!(Quads, offset));
-        let row_bytes = TILE_WIDTH / 2 * QUAD_BYTES;
-        let in_tile = [(start & (row_bytes - 1)) >> (QUAD_BYTES / 2).ilog2(), (start >> row_bytes.ilog2()) << 1];
+        let (row_bytes, quad_size) = (TILE_WIDTH / 2 * QUAD_BYTES, 2 * PIXEL as u32);
+        let in_tile = [
+            (start & (row_bytes - 1)) << (quad_size / QUAD_BYTES).ilog2(),
+            (start >> row_bytes.ilog2()) << quad_size.ilog2(),
+        ];
         let in_entry = [((within >> 2) << 1) | (within & 1), (within >> 1) & 1];
         let origin = |axis: usize| arguments.field::<u32>(offset_of!(FragmentArgs, origin) + 4 * axis);
         Self {
@@ -59,14 +65,20 @@ impl<'b> Batch<'b> {
             planes: Planes::new(primitive, pointer(offset_of!(FragmentArgs, varyings))),
             format,
             offset: start + within * 4,
-            coverage: [word(offset_of!(Quads, coverage)), arguments.builder().splat(1u32) << within],
-            pixel: [0, 1].map(|axis| (in_tile[axis] + (origin(axis) + in_entry[axis])).signed()),
+            coverage: match format.samples {
+                1 => [word(offset_of!(Quads, coverage)); 2],
+                _ => entry.plus(offset_of!(Quads, coverage)).load_array(),
+            },
+            bit: arguments.builder().splat(1u32) << within,
+            corner: [0, 1]
+                .map(|axis| [in_tile[axis], (origin(axis) + in_entry[axis]) << SUBPIXEL_BITS].map(U32::signed)),
         }
     }
 
     /// Whether the rasterizer found a sample covered.
     pub fn covers(&self, sample: U32<'b>) -> Bool<'b> {
-        (self.coverage[0] & (self.coverage[1] << (sample * QUAD))).ne(0)
+        let word: U32 = sample.lt(2).select(self.coverage[0], self.coverage[1]);
+        (word & (self.bit << ((sample & 1) * BLOCK_LANES as u32))).ne(0)
     }
 
     /// The place of one word of one sample of an attachment.
@@ -115,7 +127,7 @@ impl<'b> Batch<'b> {
 
     fn point_at(&self, within: [I32<'b>; 2]) -> Point<'b> {
         let origin = self.planes.header().0;
-        [0, 1].map(|axis| (self.pixel[axis] * PIXEL + (within[axis] - origin[axis])).to_f32())
+        [0, 1].map(|axis| (self.corner[axis][0] + (self.corner[axis][1] + within[axis] - origin[axis])).to_f32())
     }
 
     /// Each sample's number, and whether it is covered.
@@ -189,13 +201,16 @@ impl<'b> Invocation<'b, '_> {
     fn built_in(&self, built_in: BuiltIn, index: usize) -> Option<Value> {
         let (batch, b) = (&self.batch, self.live.builder());
         let point = batch.point(self.sample);
-        let in_pixel = |axis: usize| batch.sample_position(self.sample)[axis].to_f32() * (1.0 / PIXEL as f32);
+        let position = batch.sample_position(self.sample);
         Some(match (built_in, index) {
-            (BuiltIn::FragCoord, 0 | 1) => (batch.pixel[index].to_f32() + in_pixel(index)).value(),
+            (BuiltIn::FragCoord, 0 | 1) => {
+                let [entry, lane] = batch.corner[index];
+                ((entry + (lane + position[index])).to_f32() * (1.0 / PIXEL as f32)).value()
+            }
             (BuiltIn::FragCoord, 2) => batch.planes.depth(point).value(),
             (BuiltIn::FragCoord, _) => batch.planes.inverse_w(point).value(),
             (BuiltIn::PointCoord, 0 | 1) => batch.planes.perspective_weights(point)[index].value(),
-            (BuiltIn::SamplePosition, 0 | 1) => in_pixel(index).value(),
+            (BuiltIn::SamplePosition, 0 | 1) => (position[index].to_f32() * (1.0 / PIXEL as f32)).value(),
             (BuiltIn::SampleId, _) => self.sample?.value(),
             (BuiltIn::SampleMask, 0) => {
                 let covered =
