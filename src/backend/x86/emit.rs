@@ -106,7 +106,8 @@ impl Emitter<'_> {
             _ => unreachable!("the allocator puts this operand in a register"),
         };
         let whole = |var: Var| register(if var.size.class() == Class::General { var.sized(Size::Bits64) } else { var });
-        let mut instruction = Instruction::with(code);
+        let mut instruction = Instruction::new();
+        instruction.set_code(code);
         for (operand, &arg) in (0..).zip(args) {
             let spilled = if let Arg::Var(var) = arg { self.address(places[usize::from(var.index)]) } else { None };
             let kind = match spilled.map_or(arg, Arg::Memory) {
