@@ -14,8 +14,10 @@ pub const TYPE_DEPTH: u64 = 255;
 pub const FLOW_DEPTH: u64 = 1023;
 /// The depth of nested constructs and calls once all calls are inlined.
 pub const INLINED_DEPTH: u64 = 4096;
-/// The instructions, the parts of the values that they handle and the IR values that they become, once all calls are inlined.
+/// The instructions, plus the parts of the values that they handle, once all calls are inlined.
 pub const INLINED_SIZE: u64 = 3_000_000;
+/// The IR values that the instructions become.
+pub const IR_VALUES: u64 = 1_200_000;
 /// The bytes of one invocation's variables that are indexed at run time.
 pub const PRIVATE_BYTES: u64 = 1 << 20;
 /// The bytes of one workgroup's variables.

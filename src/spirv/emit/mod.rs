@@ -82,7 +82,7 @@ struct Emitter<'a> {
     debug_info: OnceCell<DebugInfo>,
     /// Where the instruction in hand is.
     offset: usize,
-    /// How much of [`limits::INLINED_SIZE`] is used, besides the builder's values.
+    /// How much of [`limits::INLINED_SIZE`] is used.
     size: u64,
 }
 
@@ -198,8 +198,8 @@ impl<'a> Emitter<'a> {
     /// Counts work against the limit, before it is done.
     fn charge(&mut self, amount: u64) -> Result<()> {
         self.size = self.size.saturating_add(amount);
-        let size = self.size.saturating_add(self.b.size() as u64);
-        limits::check(size, limits::INLINED_SIZE, "the size of the code with its calls inlined")
+        limits::check(self.b.size() as u64, limits::IR_VALUES, "the number of IR values")?;
+        limits::check(self.size, limits::INLINED_SIZE, "the size of the code with its calls inlined")
     }
 
     /// Counts the work of going through a value of type `ty`.

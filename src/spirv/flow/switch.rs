@@ -13,7 +13,7 @@ use crate::spirv::error::{Result, error};
 use crate::spirv::reader::Instruction;
 
 /// The most chains that are tested one after another.
-const CHAINS_PER_LEAF: usize = 4;
+const CHAINS_PER_LEAF: usize = 8;
 /// The default's index among the cases.
 const DEFAULT: usize = 0;
 

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use quadrille::vk::{Filter, Format as F, SamplerAddressMode as Mode};
 use quadrille::{
-    Attachment, BindGroup, BindPoint, CommandList, Device, Draw, GraphicsPipeline, Image, ImageInfo, Rendering, Resource,
-    SamplerInfo, Shader,
+    Attachment, BindGroup, BindPoint, CommandList, Device, Draw, GraphicsPipeline, Image, ImageInfo, Rendering,
+    Resource, SamplerInfo, Shader,
 };
 use quadrille_shaders::{Stage, compile_glsl};
 
