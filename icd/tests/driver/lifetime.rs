@@ -85,7 +85,7 @@ fn pipelines_and_resources_leave_nothing_behind() {
 }
 
 #[test]
-#[ignore = "takes about a minute"]
+#[ignore = "takes ten seconds or more"]
 fn ten_thousand_rounds_leave_nothing_behind() {
     reuse_one_device(10_000);
 }
