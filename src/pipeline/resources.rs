@@ -14,7 +14,7 @@ use smallvec::{SmallVec, smallvec};
 use super::Compiler;
 use crate::ir::{Builder, Lanes, Place, Ptr, Space, U32, Value, Values};
 use crate::routines::image::{self, Texture};
-use crate::spirv::{Binding, ImageUse, Import, Shader, Stage};
+use crate::spirv::{Binding, ImageUse, Import, Shader};
 
 /// What is bound when a draw or dispatch runs.
 ///
@@ -74,8 +74,6 @@ type Pair = ((Binding, u32), Option<(Binding, u32)>);
 #[derive(Clone, Debug, Default)]
 pub struct Resources {
     push_words: usize,
-    /// Whether the shader is a fragment shader.
-    shades_pixels: bool,
     /// Each entry with its first word, in order.
     entries: Vec<(Entry, usize)>,
     /// What each of the [`ImageKeys`] describes, in order.
@@ -114,7 +112,7 @@ impl Resources {
         let placed = entries
             .into_keys()
             .scan(push_words, |next, entry| Some((entry, std::mem::replace(next, *next + entry.words()))));
-        Self { push_words, shades_pixels: shader.stage == Stage::Fragment, entries: placed.collect(), pairs }
+        Self { push_words, entries: placed.collect(), pairs }
     }
 
     /// The table's length. A kernel may read [`READABLE_SLACK`] bytes past it.
@@ -157,7 +155,7 @@ impl Resources {
 
     /// Gives push constants, buffers and images their meaning in a kernel whose table is at `table`.
     pub fn linker<'a>(&'a self, compiler: &'a Compiler, table: Ptr<'a>, keys: &'a ImageKeys) -> Linker<'a> {
-        Linker { resources: self, compiler, table, keys }
+        Linker { resources: self, compiler, table, keys, has_close_lanes: false }
     }
 }
 
@@ -204,9 +202,16 @@ pub struct Linker<'a> {
     compiler: &'a Compiler,
     table: Ptr<'a>,
     keys: &'a ImageKeys,
+    has_close_lanes: bool,
 }
 
 impl<'a> Linker<'a> {
+    /// Says whether each subgroup is a block of 4x2 pixels. Sharing texels among them pays only where selects are
+    /// cheap, as they are with AVX-512.
+    pub fn in_blocks(self, are_blocks: bool) -> Self {
+        Self { has_close_lanes: are_blocks && self.compiler.lanes() > Lanes::SUBGROUP, ..self }
+    }
+
     /// The results of an import, if it is one that the table serves.
     pub fn import(self, import: &Import, args: &[Value]) -> Option<Values> {
         let b = self.table.builder();
@@ -268,7 +273,7 @@ impl<'a> Linker<'a> {
         let position = elements.and_then(|pair| self.resources.pairs.binary_search(&pair).ok());
         match position.and_then(|position| self.keys.0.get(position)) {
             Some(&(view_key, sampler_key)) => {
-                let has_close_lanes = self.resources.shades_pixels && self.compiler.lanes() >= Lanes::SUBGROUP;
+                let has_close_lanes = self.has_close_lanes;
                 image::emit(
                     &used.instruction,
                     Texture { view_key, sampler_key, image, sampler, has_close_lanes },

@@ -5,9 +5,6 @@
 use super::Surface;
 use crate::format::{MAX_DECODED_BLOCK, decompress};
 
-/// A multiple of every texel size and of the widest store.
-const FILL_PATTERN: usize = 192;
-
 impl Surface {
     /// Every row of every sample of every slice, as the first texel's position and the sample.
     fn rows(&self) -> impl Iterator<Item = ([u32; 3], u32)> + use<> {
@@ -16,14 +13,22 @@ impl Surface {
             .flat_map(move |z| (0..samples).flat_map(move |sample| (0..height).map(move |y| ([0, y, z], sample))))
     }
 
+    /// The same texels with one long row to a sample, if neither this surface nor `other` has gaps between rows.
+    fn joined(&self, other: &Surface) -> Surface {
+        let [width, height, slices] = self.extent;
+        let is_dense = self.row_pitch == self.row_bytes() && other.row_pitch == self.row_pitch;
+        if is_dense { Surface { extent: [width * height, 1, slices], ..*self } } else { *self }
+    }
+
     /// Copies the texels of `source`, which has at least this extent and number of samples, and texels of this size.
     ///
     /// # Safety
     /// Both surfaces must be live memory that no reference points into, except that `source` may be borrowed.
     pub unsafe fn copy_from(&self, source: &Surface) {
-        for (start, sample) in self.rows() {
+        let target = self.joined(source);
+        for (start, sample) in target.rows() {
             // SAFETY: both rows lie in their surfaces, and `copy_from` allows them to overlap.
-            unsafe { self.texel(start, sample).copy_from(source.texel(start, sample), self.row_bytes()) };
+            unsafe { target.texel(start, sample).copy_from(source.texel(start, sample), target.row_bytes()) };
         }
     }
 
@@ -33,15 +38,24 @@ impl Surface {
     /// The surface must be live memory that no reference points into.
     pub unsafe fn fill(&self, words: [u32; 4]) {
         let texel = &bytemuck::bytes_of(&words)[..self.format.bytes as usize];
-        let mut pattern = [0; FILL_PATTERN];
-        pattern.chunks_exact_mut(texel.len()).for_each(|place| place.copy_from_slice(texel));
-        let (whole, rest) = (self.row_bytes() / FILL_PATTERN, self.row_bytes() % FILL_PATTERN);
-        for (start, sample) in self.rows() {
-            let row = self.texel(start, sample).cast::<[u8; FILL_PATTERN]>();
-            // SAFETY: the patterns and the rest add up to the row.
+        let is_one_byte = texel.iter().all(|&byte| byte == texel[0]);
+        let rows = self.joined(self);
+        let size = rows.row_bytes();
+        for (index, (start, sample)) in rows.rows().enumerate() {
+            let row = rows.texel(start, sample);
+            // SAFETY: every write lies in this row, and every read in what has been written.
             unsafe {
-                (0..whole).for_each(|index| row.add(index).write(pattern));
-                row.add(whole).cast::<u8>().copy_from_nonoverlapping(pattern.as_ptr(), rest);
+                if is_one_byte {
+                    row.write_bytes(texel[0], size);
+                } else if index > 0 {
+                    row.copy_from(rows.base, size);
+                } else {
+                    row.copy_from(texel.as_ptr(), texel.len().min(size));
+                    let doublings = std::iter::successors(Some(texel.len()), |done| Some(2 * done));
+                    doublings
+                        .take_while(|&done| done < size)
+                        .for_each(|done| row.add(done).copy_from(row, done.min(size - done)));
+                }
             }
         }
     }

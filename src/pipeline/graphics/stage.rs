@@ -29,15 +29,17 @@ impl Stage {
     }
 
     /// Runs the shader here with the resource table at `table`. `input` gives the bits of each input and built-in.
+    /// `in_blocks` says that each subgroup is a block of pixels.
     pub fn inline<'b>(
         &self,
         compiler: &Compiler,
         table: Ptr<'b>,
         images: &ImageKeys,
+        in_blocks: bool,
         mut input: impl FnMut(&Import, &[Value]) -> Option<Value>,
     ) -> Outputs<'b> {
         let b = table.builder();
-        let linker = self.resources.linker(compiler, table, images);
+        let linker = self.resources.linker(compiler, table, images).in_blocks(in_blocks);
         let mut types = FxHashMap::default();
         for stmt in self.shader.function.statements() {
             if let (Inst::Import(id, _), Some(&result)) = (stmt.inst, stmt.results.first()) {

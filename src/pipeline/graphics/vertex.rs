@@ -120,7 +120,7 @@ impl VertexStage {
             let wanted = if modes.has_side_effects || modes.uses_subgroups { slot.lt(count) } else { b.splat(true) };
             b.when(wanted, || {
                 let table = arguments.field(offset_of!(VertexArgs, resources));
-                let outputs = self.stage.inline(compiler, table, images, |import, _| match *import {
+                let outputs = self.stage.inline(compiler, table, images, false, |import, _| match *import {
                     Import::BuiltIn(built_in, _) => vertex.built_in(built_in),
                     Import::Input(input) => self.fetch(&vertex, input, key),
                     _ => None,

@@ -37,7 +37,7 @@ impl<'b> Footprint<'b> {
             }
             load_pairs(view, &rows, &spans[0])
         };
-        let is_flat = view.has_close_lanes && !view.key.mipmapped && slice.as_constant() == Some(0);
+        let is_flat = view.has_close_lanes && level.is_first() && slice.as_constant() == Some(0);
         let texels = match is_flat.then(|| Window::around(view, level, spans)).flatten() {
             Some(window) => choose(window.fits, || window.load(view, level), each_lane),
             None => each_lane(),

@@ -39,7 +39,7 @@ pub struct Texture<'b> {
     pub image: Ptr<'b>,
     /// The address of the sampler's descriptor, which only operations that have a sampler read.
     pub sampler: Ptr<'b>,
-    /// Whether a subgroup is a block of pixels in one register, so that it pays to look for texels that its lanes share.
+    /// Whether a subgroup is a block of pixels and shuffles are cheap, so that it pays to look for texels that its lanes share.
     pub has_close_lanes: bool,
 }
 

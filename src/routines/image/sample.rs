@@ -2,7 +2,7 @@
 
 use quadrille_runtime::image::{Filter, Reduction, SamplerKey, Wrap};
 
-use super::axis::{Axis, ONE, Span, float};
+use super::axis::{Axis, ONE, Span, Tap, float};
 use super::cube::{FACES, Face};
 use super::filter::{Color, Reader};
 use super::footprint::Footprint;
@@ -75,7 +75,10 @@ impl<'b, 'a> Sampling<'b, 'a> {
     pub fn gather(&self, component: usize) -> Texel<'b> {
         let (level, offsets) = (self.reader.view.first_level(), self.request.operands.offsets);
         let component = if self.reader.reference.is_some() { 0 } else { component % 4 };
-        let footprint = |offsets| self.footprint(&level, &self.point, offsets, Axis::exact);
+        let footprint = |offsets| {
+            let axes = self.axes(&level, &self.point, offsets);
+            self.footprint(&level, &axes, &axes.iter().map(|axis| axis.exact()).collect::<Vector<_>>())
+        };
         let read = |footprint: &Footprint<'b>, position: usize| {
             let position = position % footprint.texels.len();
             self.swizzle(self.reader.read(&footprint.texels[position], footprint.is_border(position)))[component]
@@ -148,34 +151,49 @@ impl<'b, 'a> Sampling<'b, 'a> {
     }
 
     fn in_level(&self, point: &[F32<'b>], index: U32<'b>, filter: Filter) -> Color<'b> {
-        let (b, view, offsets) = (self.request.b, self.reader.view, self.request.operands.offsets);
-        let level = view.level(index);
-        if filter == Filter::Linear {
-            let span = |axis: Axis<'b>| axis.linear(self.reader.is_always_finite());
-            return self.reader.filter(&self.footprint(&level, point, offsets, span));
+        let (b, reader) = (self.request.b, self.reader);
+        let level = reader.view.level(index);
+        let axes = self.axes(&level, point, self.request.operands.offsets);
+        if filter == Filter::Nearest {
+            return self.texel(&level, axes.into_iter().map(Axis::nearest));
         }
-        let (mut position, mut border) = ([b.splat(0), b.splat(0), self.slice_in(&level)], b.splat(false));
-        for (index, axis) in position.iter_mut().zip(self.axes(&level, point, offsets)) {
-            let tap = axis.nearest();
+        let spans: Vector<_> = axes.iter().map(|axis| axis.linear(reader.is_always_finite())).collect();
+        let footprint = || self.footprint(&level, &axes, &spans);
+        if !level.is_first() || self.face.is_some() || spans.len() != 2 || reader.reference.is_some() {
+            return reader.filter(&footprint());
+        }
+        // Passes over the screen often sample at the centres of texels, where the other three have no weight.
+        let is_centre = ((spans[0].position | spans[1].position) & (ONE - 1)).eq(0);
+        let blend = || {
+            let footprint = footprint();
+            let blended = reader.filter(&footprint);
+            if reader.is_always_finite() {
+                return blended;
+            }
+            // A weight of zero would not remove an infinite neighbour.
+            let first = reader.read(&footprint.texels[0], footprint.is_border(0));
+            reader.each_channel(|channel| is_centre.select(first[channel].bitcast::<f32>(), blended[channel]))
+        };
+        b.choose(is_centre.all(), || self.texel(&level, spans.iter().map(|span| span.taps[0])), blend)
+    }
+
+    /// The one texel that has a tap on each axis.
+    fn texel(&self, level: &Level<'b>, taps: impl Iterator<Item = Tap<'b>>) -> Color<'b> {
+        let (b, view) = (self.request.b, self.reader.view);
+        let (mut position, mut border) = ([b.splat(0), b.splat(0), self.slice_in(level)], b.splat(false));
+        for (index, tap) in position.iter_mut().zip(taps) {
             (*index, border) = (tap.index, border | tap.border);
         }
         let words = format::load(b, view.format, view.texel(level.row(position[1], position[2]), position[0]));
         self.reader.read(&words, border).map(U32::bitcast)
     }
 
-    fn footprint(
-        &self,
-        level: &Level<'b>,
-        point: &[F32<'b>],
-        offsets: &[Value],
-        span: impl Fn(Axis<'b>) -> Span<'b>,
-    ) -> Footprint<'b> {
-        let (view, axes) = (self.reader.view, self.axes(level, point, offsets));
-        if let Some(face) = self.face {
-            return Footprint::load_seamless(view, level, [axes[0], axes[1]], face, self.slice);
+    /// The texels that `spans` name; or on a cube, those around `axes`.
+    fn footprint(&self, level: &Level<'b>, axes: &[Axis<'b>], spans: &[Span<'b>]) -> Footprint<'b> {
+        match self.face {
+            Some(face) => Footprint::load_seamless(self.reader.view, level, [axes[0], axes[1]], face, self.slice),
+            None => Footprint::load(self.reader.view, level, spans, self.slice_in(level)),
         }
-        let spans: Vector<_> = axes.into_iter().map(span).collect();
-        Footprint::load(view, level, &spans, self.slice_in(level))
     }
 
     /// The slice of the layer and face; zero for a 3D image.
@@ -189,7 +207,7 @@ impl<'b, 'a> Sampling<'b, 'a> {
             coordinate,
             normalised: !key.unnormalised,
             size: level.extent[index],
-            offset: self.request.get(offsets, index).filter(|offset| offset.as_constant() != Some(0)),
+            offset: self.request.get(offsets, index),
             wrap: key.wrap[index],
         };
         point.iter().enumerate().map(axis).collect()

@@ -38,6 +38,11 @@ impl<'b> Level<'b> {
         Self { offset, row_pitch, slice_pitch, extent: [width, height, slices] }
     }
 
+    /// Whether it is known to be the view's first level, which all lanes then share.
+    pub fn is_first(&self) -> bool {
+        self.offset.as_constant() == Some(0)
+    }
+
     /// The offset of a row's first texel.
     pub fn row(&self, y: U32<'b>, slice: U32<'b>) -> U32<'b> {
         self.offset + slice * self.slice_pitch + y * self.row_pitch

@@ -11,12 +11,16 @@ use crate::ir::{Bool, Lanes, U32};
 use crate::routines::format::{self, Words};
 
 const COLUMNS: u32 = Lanes::SUBGROUP.get();
-const ROWS: usize = 4;
 /// The widest texel of which a row that starts at an image's last texel stays within the readable slack.
 const MAX_BYTES: u32 = quadrille_runtime::abi::READABLE_SLACK as u32 / COLUMNS;
 
 /// A column in the low half of a word and a row in the high half.
 const ROW: u32 = 1 << 16;
+
+/// The height of a window. Four rows allow for some rotation and minification, but wide texels make each row dear.
+fn height(view: View) -> u32 {
+    if view.format.words() == 1 { 4 } else { 3 }
+}
 
 /// The texels that the lanes of each subgroup share.
 pub(super) struct Window<'b> {
@@ -47,12 +51,12 @@ impl<'b> Window<'b> {
         let least = |a: U32<'b>, b: U32<'b>| a.sub16(a.sub_sat16(b));
         let diagonal = least(corner, corner.shuffle(b.lane_index() ^ 7));
         // The minimum moves a window whose rows would leave the image to where they do not.
-        let lowest = (level.extent[1].max(ROWS as u32) - ROWS as u32) * ROW;
+        let lowest = (level.extent[1].max(height(view)) - height(view)) * ROW;
         let origin = least(diagonal, diagonal.swizzle([2, 3, 0, 1])).min(lowest).shuffle(0);
         let first = corner.sub16(origin);
 
         let step = if across.adjacency == Adjacency::NextOrIdle { b.splat(1) } else { right - left };
-        let inside = first.sub_sat16((ROWS as u32 - 2) * ROW | (COLUMNS - 2)).eq(0);
+        let inside = first.sub_sat16((height(view) - 2) * ROW | (COLUMNS - 2)).eq(0);
         let unbroken =
             (step.le(1) | (across.adjacency == Adjacency::NextOrSame)) & bottom.eq((top + 1).min(level.extent[1] - 1));
         Some(Self { origin, first, step, fits: (inside & unbroken).all() })
@@ -63,9 +67,9 @@ impl<'b> Window<'b> {
         let b = view.descriptor.builder();
         let column = (self.origin & (ROW - 1)) + (b.lane_index() & (COLUMNS - 1));
         let first = view.texel(level.row(self.origin / ROW, b.splat(0)), column);
-        let rows: [Words; ROWS] = std::array::from_fn(|row| {
-            format::load(b, view.format, first.at((level.extent[1] - 1).min(row as u32) * level.row_pitch))
-        });
+        let rows: Texels = (0..height(view))
+            .map(|row| format::load(b, view.format, first.at((level.extent[1] - 1).min(row) * level.row_pitch)))
+            .collect();
         let texel = |rows: &[Words<'b>], column: U32<'b>| -> Words {
             let word = |index: usize| {
                 let lower = (1..).zip(&rows[1..]);
@@ -76,6 +80,6 @@ impl<'b> Window<'b> {
             (0..view.format.words()).map(word).collect()
         };
         let columns = [self.first, self.first + self.step];
-        rows.windows(ROWS - 1).flat_map(|rows| columns.map(|column| texel(rows, column))).collect()
+        rows.windows(rows.len() - 1).flat_map(|rows| columns.map(|column| texel(rows, column))).collect()
     }
 }

@@ -182,3 +182,23 @@ fn no_coordinate_leads_outside_the_image() {
         }
     }
 }
+
+/// A batch whose lanes all lie at centres loads one texel for each, and must agree with a batch that blends.
+#[test]
+fn the_centre_of_a_texel_is_that_texel_whatever_the_other_lanes_do() {
+    let (device, mut random) = (Device::new().unwrap(), Rng::with_seed(5));
+    let probe = Probe::new(&device, "uniform sampler2D", "textureLod(t, p.xy, 0)");
+    let centres: Vec<Point> =
+        (0..64).map(|index| [[index % 8, index / 8, 0, 0].map(|i| (i as f32 + 0.5) / 8.0); 2]).collect();
+    let mixed: Vec<Point> = centres.iter().flat_map(|&centre| [centre, [[0.3; 4]; 2]]).collect();
+    for format in FORMATS {
+        let texture = Texture::random(&device, &ImageInfo::new_2d(format, 8, 8), &mut random);
+        if format == F::R32_SFLOAT {
+            texture.image.bytes().write(4 * 63, &[f32::INFINITY]).unwrap();
+        }
+        let nearest = probe.run(texture.sampled(&SamplerInfo::new(Filter::NEAREST, Mode::REPEAT)), &centres);
+        let linear = texture.sampled(&SamplerInfo::default());
+        assert_eq!(probe.run(linear.clone(), &centres), nearest, "{format:?}");
+        assert!(probe.run(linear, &mixed).into_iter().step_by(2).eq(nearest), "{format:?}");
+    }
+}

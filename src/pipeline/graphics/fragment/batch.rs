@@ -23,6 +23,7 @@ pub struct Batch<'b> {
     pub arguments: Ptr<'b>,
     pub planes: Planes<'b>,
     pub format: TileFormat,
+    pub mode: Mode,
     /// The pixel's byte offset in a plane.
     offset: U32<'b>,
     /// The two words of the entry's coverage, each for two samples.
@@ -62,6 +63,7 @@ impl<'b> Batch<'b> {
         let origin = |axis: usize| arguments.field::<u32>(offset_of!(FragmentArgs, origin) + 4 * axis);
         Self {
             arguments,
+            mode,
             planes: Planes::new(primitive, pointer(offset_of!(FragmentArgs, varyings))),
             format,
             offset: start + within * 4,

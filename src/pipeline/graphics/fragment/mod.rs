@@ -81,7 +81,10 @@ impl Recipe<'_> {
             let table = batch.arguments.field(offset_of!(FragmentArgs, resources));
             let outputs = match self.stage.filter(|_| key.shades) {
                 Some(stage) => {
-                    stage.inline(self.compiler, table, self.images, |import, args| invocation.import(import, args))
+                    let in_blocks = batch.mode == Mode::Strips;
+                    stage.inline(self.compiler, table, self.images, in_blocks, |import, args| {
+                        invocation.import(import, args)
+                    })
                 }
                 None => Outputs::none(b),
             };
