@@ -2,8 +2,13 @@
 //!
 //! Each function works on one thread; callers cut large surfaces into [bands](Surface::band).
 
+use fearless_simd::{Level, dispatch};
+
 use super::Surface;
 use crate::format::{MAX_DECODED_BLOCK, decompress};
+
+/// A multiple of every texel size and of the widest store.
+const FILL_PATTERN: usize = 192;
 
 impl Surface {
     /// Every row of every sample of every slice, as the first texel's position and the sample.
@@ -38,24 +43,27 @@ impl Surface {
     /// The surface must be live memory that no reference points into.
     pub unsafe fn fill(&self, words: [u32; 4]) {
         let texel = &bytemuck::bytes_of(&words)[..self.format.bytes as usize];
-        let is_one_byte = texel.iter().all(|&byte| byte == texel[0]);
-        let rows = self.joined(self);
-        let size = rows.row_bytes();
-        for (index, (start, sample)) in rows.rows().enumerate() {
-            let row = rows.texel(start, sample);
-            // SAFETY: every write lies in this row, and every read in what has been written.
+        let mut pattern = [0; FILL_PATTERN];
+        pattern.iter_mut().zip(texel.iter().cycle()).for_each(|(to, &from)| *to = from);
+        // SAFETY: the caller answers for the surface.
+        dispatch!(Level::new(), _simd => unsafe { self.joined(self).repeat_in_rows(pattern) });
+    }
+
+    /// Fills each row with copies of `pattern`. It is inlined so that it uses its caller's widest stores.
+    ///
+    /// # Safety
+    /// As for [`Surface::fill`].
+    #[inline(always)]
+    unsafe fn repeat_in_rows(&self, pattern: [u8; FILL_PATTERN]) {
+        let (whole, rest) = (self.row_bytes() / FILL_PATTERN, self.row_bytes() % FILL_PATTERN);
+        for (start, sample) in self.rows() {
+            let row = self.texel(start, sample).cast::<[u8; FILL_PATTERN]>();
+            // SAFETY: the patterns and the rest add up to the row.
             unsafe {
-                if is_one_byte {
-                    row.write_bytes(texel[0], size);
-                } else if index > 0 {
-                    row.copy_from(rows.base, size);
-                } else {
-                    row.copy_from(texel.as_ptr(), texel.len().min(size));
-                    let doublings = std::iter::successors(Some(texel.len()), |done| Some(2 * done));
-                    doublings
-                        .take_while(|&done| done < size)
-                        .for_each(|done| row.add(done).copy_from(row, done.min(size - done)));
+                for index in 0..whole {
+                    row.add(index).write(pattern);
                 }
+                row.add(whole).cast::<u8>().copy_from_nonoverlapping(pattern.as_ptr(), rest);
             }
         }
     }

@@ -9,12 +9,14 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::pipeline::transfer::Blit;
 
-/// The bytes that one task copies: enough to hide the cost of handing it out.
-const TASK_BYTES: usize = 128 << 10;
-/// The fewest bytes that take longer to copy than a thread takes to wake.
-const PARALLEL_BYTES: usize = 512 << 10;
-/// Roughly how many bytes are copied in the time that one is computed.
-const CONVERSION_COST: usize = 8;
+// Costs are in units of the time that filling one byte takes.
+const FILL_COST: usize = 1;
+const COPY_COST: usize = 3;
+const CONVERSION_COST: usize = 32;
+/// The cost of one task: enough to hide that of handing it out.
+const TASK_COST: usize = 1 << 20;
+/// The greatest cost that is over before another thread could be of help.
+const SERIAL_COST: usize = 8 << 20;
 
 /// Where a step's texels come from. A source has at least the target's extent.
 #[derive(Clone, Copy, Debug)]
@@ -44,10 +46,12 @@ impl Step {
         // SAFETY: here and below, a band of a surface is as live as the whole.
         unsafe {
             match &self.action {
-                Action::Copy(source) => self.in_bands(device, 1, |slice, rows, _| {
+                Action::Copy(source) => self.in_bands(device, COPY_COST, |slice, rows, _| {
                     target.band(slice, rows.clone()).copy_from(&source.band(slice, rows));
                 }),
-                Action::Fill(words) => self.in_bands(device, 1, |slice, rows, _| target.band(slice, rows).fill(*words)),
+                Action::Fill(words) => {
+                    self.in_bands(device, FILL_COST, |slice, rows, _| target.band(slice, rows).fill(*words))
+                }
                 Action::Decode(blocks) => self.in_bands(device, CONVERSION_COST, |slice, rows, _| {
                     let height = blocks.format.block[1];
                     let block_rows = rows.start / height..rows.end / height;
@@ -78,14 +82,14 @@ impl Step {
             return;
         }
         let block_height = if let Action::Decode(blocks) = self.action { blocks.format.block[1] } else { 1 };
-        let rows = (TASK_BYTES.div_ceil(row_cost) as u32).next_multiple_of(block_height);
+        let rows = (TASK_COST.div_ceil(row_cost) as u32).next_multiple_of(block_height);
         let bands = height.div_ceil(rows);
         let task = |index: usize, worker: &mut Worker| {
             let first = index as u32 % bands * rows;
             work(index as u32 / bands, first..first + rows, worker);
         };
         let tasks = (bands * slices) as usize;
-        if self.target.size() * cost_of_a_byte < PARALLEL_BYTES {
+        if self.target.size() * cost_of_a_byte <= SERIAL_COST {
             device.0.scheduler.serial(|worker| (0..tasks).for_each(|index| task(index, worker)));
         } else {
             device.0.scheduler.for_each(tasks, task);

@@ -72,7 +72,7 @@ impl<'b> Axis<'b> {
         let position = self.reduced() * self.scale();
         match (self.wrap, self.offset) {
             (Wrap::Repeat, None) => self.inside(position.to_i32().unsigned().min(self.last())),
-            (Wrap::ClampToEdge, None) => self.inside(position.clamp(0.0, float(self.last())).to_i32().unsigned()),
+            (Wrap::ClampToEdge, None) => self.inside(position.clamp(0.0, self.edge()).to_i32().unsigned()),
             _ => self.wrapped(self.with_offset(position.clamp(-FAR, FAR).floor().to_i32())),
         }
     }
@@ -85,7 +85,7 @@ impl<'b> Axis<'b> {
         // Clamping the position serves for both taps.
         let shift = self.offset.map(|offset| offset.to_f32() * ONE as f32);
         let position = shift.map_or(self.fixed_position(), |shift| self.fixed_position() + shift);
-        let position = position.clamp(0.0, float(self.last()) * ONE as f32).to_nearest_i32().unsigned();
+        let position = position.clamp(0.0, self.edge() * ONE as f32).to_nearest_i32().unsigned();
         let first = position >> SUBTEXEL_BITS;
         let taps = [first, (first + 1).min(self.last())].map(|index| self.inside(index));
         let adjacency = if all_finite { Adjacency::NextOrIdle } else { Adjacency::NextOrSame };
@@ -138,6 +138,11 @@ impl<'b> Axis<'b> {
 
     fn last(self) -> U32<'b> {
         self.size - 1
+    }
+
+    /// The last index as an exact float, even where a long texel buffer is bound in place of an image.
+    fn edge(self) -> F32<'b> {
+        float(self.last().min(FAR as u32))
     }
 
     fn with_offset(self, index: I32<'b>) -> I32<'b> {
