@@ -13,10 +13,15 @@ use super::state::{DrawInputs, DrawRange, DrawState, count};
 use super::target::Target;
 use super::tile::{self, Ending, Pass};
 use crate::abi::READABLE_SLACK;
-use crate::scheduler::{Scheduler, Worker};
+use crate::scheduler::Scheduler;
 
 /// A render area of at most this many pixels, with one chunk of geometry, is not worth waking another thread for.
 const SERIAL_PIXELS: usize = 96 * 96;
+
+/// A task takes up to this many tiles side by side, since the CPU prefetches along their rows in the images.
+const MAX_SHARE: usize = 8;
+/// But there are at least this many tasks for each thread, so that the threads finish together.
+const TASKS_PER_THREAD: usize = 32;
 
 /// Renders one pass after another, and keeps its working memory between them.
 pub struct Rasterizer {
@@ -170,15 +175,20 @@ impl Rasterizer {
 
         let chunks: SmallVec<[&Chunk; 16]> = self.chunks[..count].iter_mut().map(|chunk| &*chunk.get_mut()).collect();
         let pass = Pass::new(target, batch, &chunks, ending);
-        let render = |index, worker: &mut Worker| {
-            let mut scratch = self.tile_scratch[worker.index()].lock();
-            dispatch!(level, simd => pass.render(simd, index, scratch.get_or_insert_default(), worker));
-        };
-        if count <= 1 && target.area.area() * target.layers as usize <= SERIAL_PIXELS {
-            scheduler.serial(|worker| (0..pass.tile_count()).for_each(|index| render(index, worker)));
+        let tiles = pass.tile_count();
+        let is_small = count <= 1 && target.area.area() * target.layers as usize <= SERIAL_PIXELS;
+        let share = if is_small {
+            tiles.max(1)
         } else {
-            scheduler.for_each(pass.tile_count(), render);
-        }
+            (tiles / (TASKS_PER_THREAD * scheduler.threads())).clamp(1, MAX_SHARE)
+        };
+        scheduler.for_each(tiles.div_ceil(share), |task, worker| {
+            let mut scratch = self.tile_scratch[worker.index()].lock();
+            let scratch = scratch.get_or_insert_default();
+            for tile in task * share..tiles.min((task + 1) * share) {
+                dispatch!(level, simd => pass.render(simd, tile, scratch, worker));
+            }
+        });
 
         target.attachments.iter_mut().flatten().for_each(|attachment| attachment.clear = None);
         self.batch.clear();

@@ -1,8 +1,9 @@
 //! The tile phase: each tile runs the whole batch on planes that stay in its thread's cache.
 //!
-//! `plane` loads and stores attachments. For each draw, `place` and `coverage` find the covered blocks, `depth` tests
+//! `copy` loads and stores each attachment's `plane`s. For each draw, `place` and `coverage` find the covered blocks, `depth` tests
 //! them, and they wait in the `queue` until `pack` hands them to the fragment kernels. `draw` ties those steps together.
 
+mod copy;
 mod coverage;
 mod depth;
 mod draw;
@@ -13,6 +14,7 @@ mod queue;
 
 use fearless_simd::Simd;
 
+use self::copy::Texels;
 use self::draw::{GROUP, apart};
 use self::pack::Packer;
 use self::place::Placed;
@@ -184,8 +186,8 @@ impl Tile<'_> {
                     for (sample, planes) in planes.chunks_exact_mut(words).enumerate() {
                         match attachment.clear {
                             Some(clear) => planes.iter_mut().zip(clear).for_each(|(plane, word)| plane.fill(word)),
-                            // SAFETY: the window lies in the render area, which `begin` was promised that surfaces hold.
-                            None => unsafe { plane::load(simd, planes, &window, &attachment.surface, sample as u32) },
+                            // SAFETY: the window lies in the render area, which `begin` was promised, and is this tile's own.
+                            None => unsafe { Texels::new(&attachment.surface, &window, sample) }.load(simd, planes),
                         }
                     }
                 }
@@ -214,11 +216,12 @@ impl Tile<'_> {
         let (pass, window) = (self.pass, self.window);
         self.prepare(simd, stored | pass.resolved);
         let store = |planes: &[Plane], surface, sample: usize| {
-            // SAFETY: the window lies in the render area, which `begin` was promised that surfaces hold.
+            // SAFETY: the window lies in the render area, which `begin` was promised, and is this tile's own.
+            let texels = unsafe { Texels::new(surface, &window, sample) };
             apart(
                 simd,
                 #[inline(always)]
-                || unsafe { plane::store(simd, planes, &window, surface, sample as u32) },
+                || texels.store(simd, planes),
             );
         };
         for (index, attachment) in pass.attachments(stored) {
