@@ -93,7 +93,7 @@ impl Rewrite for Unroller {
             return copier.statement(self, stmt);
         };
 
-        self.growth += rounds * body.stmts.len();
+        let (growth, size) = (self.growth, b.size());
         copier.bind_label(label, b.begin_scope());
         let mut params = copier.values(&stmt.args);
         for round in 0..=rounds {
@@ -105,6 +105,7 @@ impl Rewrite for Unroller {
             assert!(round < rounds, "the builder folds the constants that counted the rounds");
             params = copier.values(&body.passed);
         }
+        self.growth = growth + (b.size() - size);
         b.end(&copier.types(&stmt.results))
     }
 }
