@@ -74,6 +74,7 @@ pub struct Copier<'a> {
 impl<'a> Copier<'a> {
     /// Starts to copy `source` into `builder`.
     pub fn new(builder: &'a Builder, source: &'a Function) -> Self {
+        builder.reserve(source.statements().count());
         let mut values = SecondaryMap::new();
         values.resize(source.values.len());
         Self { builder, source, values, labels: <_>::default(), slots: <_>::default(), locals: <_>::default() }

@@ -97,6 +97,14 @@ impl Builder {
         }))
     }
 
+    /// Makes room for about so many more values, so that a large copy does not grow its tables step by step.
+    fn reserve(&self, values: usize) {
+        let State { function, facts, numbered, .. } = &mut *self.0.borrow_mut();
+        function.values.reserve(values);
+        facts.reserve(values);
+        numbered.reserve(values);
+    }
+
     /// Ends the function. Every construct must have been ended.
     pub fn finish(self) -> Function {
         self.0.into_inner().finish()
