@@ -1,7 +1,7 @@
 //! One decoder and one encoder for every uncompressed format, built from the format table.
 //!
-//! A texel travels as its raw 32-bit [`Words`] between memory ([`load`], [`store`]) and conversion ([`decode`],
-//! [`encode`]). Sampling, vertex fetch, storage images, blending, blits and clears all convert here. Channels that go
+//! A texel travels as its raw 32-bit [`Words`] between memory ([`load`], [`store`]) and conversion ([`decode()`],
+//! [`encode()`]). Sampling, vertex fetch, storage images, blending, blits and clears all convert here. Channels that go
 //! unused are dead code, so callers need not say which they want.
 
 mod decode;
@@ -62,7 +62,7 @@ pub fn average<'b>(format: &Format, samples: &[Words<'b>; 4]) -> Texel<'b> {
     })
 }
 
-/// Encodes one texel on the host, such as a clear value, by folding the constants through [`encode`].
+/// Encodes one texel on the host, such as a clear value, by folding the constants through [`encode()`].
 pub fn pack(format: &Format, texel: [u32; 4]) -> [u32; 4] {
     let b = Builder::new(None);
     let words = encode(format, texel.map(|bits| b.splat(bits)));

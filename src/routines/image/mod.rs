@@ -1,9 +1,9 @@
 //! Every image operation, specialised on the static state of a view and a sampler.
 //!
-//! [`emit`] is the way in. Operations without a sampler address one texel and check its bounds ([`direct`]). Sampling
-//! follows the stages of Vulkan's "Image Operations" chapter: project onto a face ([`cube`]), choose levels ([`lod`]),
-//! wrap each coordinate ([`axis`]), load the texels around it ([`footprint`]) and combine them ([`filter`]);
-//! [`sample`] joins the stages. Every index is clamped by arithmetic, so no coordinate can lead outside the view.
+//! [`emit`] is the way in. Operations without a sampler address one texel and check its bounds (`direct`). Sampling
+//! follows the stages of Vulkan's "Image Operations" chapter: project onto a face (`cube`), choose levels (`lod`),
+//! wrap each coordinate (`axis`), load the texels around it (`footprint`) and combine them (`filter`);
+//! `sample` joins the stages. Every index is clamped by arithmetic, so no coordinate can lead outside the view.
 
 mod axis;
 mod cube;

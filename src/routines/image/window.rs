@@ -46,7 +46,7 @@ impl<'b> Window<'b> {
             return None;
         }
         let (b, [left, right], [top, bottom]) = (view.descriptor.builder(), across.indices(), down.indices());
-        let corner = top * ROW | left;
+        let corner = (top * ROW) | left;
         // The lanes at the block's corners are 0, 2, 5 and 7, and one of them has the least of each coordinate.
         let least = |a: U32<'b>, b: U32<'b>| a.sub16(a.sub_sat16(b));
         let diagonal = least(corner, corner.shuffle(b.lane_index() ^ 7));
@@ -56,7 +56,7 @@ impl<'b> Window<'b> {
         let first = corner.sub16(origin);
 
         let step = if across.adjacency == Adjacency::NextOrIdle { b.splat(1) } else { right - left };
-        let inside = first.sub_sat16((height(view) - 2) * ROW | (COLUMNS - 2)).eq(0);
+        let inside = first.sub_sat16((height(view) - 2) * ROW + (COLUMNS - 2)).eq(0);
         let unbroken =
             (step.le(1) | (across.adjacency == Adjacency::NextOrSame)) & bottom.eq((top + 1).min(level.extent[1] - 1));
         Some(Self { origin, first, step, fits: (inside & unbroken).all() })
