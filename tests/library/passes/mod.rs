@@ -75,9 +75,8 @@ fn the_verifier_finds_a_value_that_is_out_of_sight() {
 fn deep_nesting_needs_little_stack() {
     const DEPTH: usize = 1500;
     let opening = (0..DEPTH).map(|i| format!("c{i}: bool = ult {i}, x\nif l{i} c{i} {{\nfence\n"));
-    let text = format!("lanes 8\na: i64 = argument\ni: i32 = lane_index\nx: i32 = load global trusted i32 +0 a, i\n")
-        + &opening.collect::<String>()
-        + &"}\n".repeat(DEPTH);
+    let start = "lanes 8\na: i64 = argument\ni: i32 = lane_index\nx: i32 = load global trusted i32 +0 a, i\n";
+    let text = [start, &opening.collect::<String>(), &"}\n".repeat(DEPTH)].concat();
     let compile = move || passes::lower(optimised(&text), Backend::Cranelift, &mut |_, _| {}).to_string();
     let wide = std::thread::Builder::new().stack_size(128 << 10).spawn(compile).unwrap().join().unwrap();
     assert_eq!(wide.matches("fence").count(), DEPTH);
