@@ -147,10 +147,10 @@ fn odd_function<'b>(x: F32<'b>, series: &[f32], beyond: F32<'b>) -> F32<'b> {
     x.abs().lt(SERIES_LIMIT).select(odd_polynomial(x, series), with_sign_of(beyond, x))
 }
 
-/// `e^|x| / 2` and `e^-|x| / 2`.
+/// `e^|x| / 2` and `e^-|x| / 2`. Vulkan defines their users' precision by these steps, so the first overflows with `e^|x|`.
 fn half_exponentials(x: F32<'_>) -> (F32<'_>, F32<'_>) {
-    let large = exp2(x.abs().mul_add(LOG2_E, -1.0));
-    (large, 0.25 / large)
+    let whole = exp(x.abs());
+    (0.5 * whole, 0.5 / whole)
 }
 
 /// The hyperbolic sine.

@@ -111,6 +111,8 @@ fn special_arguments_give_the_results_that_shaders_count_on() {
         ("exp(x)", 0.0, 1.0),
         ("exp(x)", -infinity, 0.0),
         ("exp(x)", 89.0, infinity),
+        ("cosh(x)", 89.0, infinity),
+        ("sinh(x)", -89.0, -infinity),
         ("exp2(x)", -7.0, 1.0 / 128.0),
         ("log2(x)", 1024.0, 10.0),
         ("log(x)", 1.0, 0.0),
