@@ -56,6 +56,11 @@ pub mod routines;
 #[doc(hidden)]
 pub mod spirv;
 
+/// Compiles and runs the README's example.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 pub use backend::Backend;
 pub use device::*;
 pub use error::{Error, Result};

@@ -58,6 +58,7 @@ const PLAIN: Draw = Draw {
     geometry: Geometry::Layers(1),
     vertex: "",
     fragment: "",
+    built_in: None,
     texture: BILINEAR,
     format: RGBA8,
     targets: 1,
@@ -169,6 +170,7 @@ fn output(table: &mut Table) {
         ("multisample/half float", Draw { samples: 4, format: HALF, ..TESTED }),
         ("multisample/per sample", Draw { samples: 4, fragment: "color.zw = gl_SamplePosition;", ..PLAIN }),
         ("shade/derivatives", Draw { fragment: "color.zw = fwidth(at * at) * 100.0;", ..PLAIN }),
+        ("shade/ray march", Draw { built_in: Some("bench/march.frag"), ..PLAIN }),
         ("shade/maths", Draw { fragment: "color = vec4(sin(at * 9.0), pow(uv.x, 2.2), atan(at.y, at.x));", ..PLAIN }),
     ];
     rows.into_iter().for_each(|(name, draw)| table.draw(name, draw));

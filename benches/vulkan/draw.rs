@@ -16,6 +16,8 @@ pub struct Draw {
     pub vertex: &'static str,
     /// Statements that change `color`, a `vec4` made from `uv`. They can sample `picture`.
     pub fragment: &'static str,
+    /// A built-in shader that takes the place of the whole fragment shader.
+    pub built_in: Option<&'static str>,
     pub texture: Texture,
     pub format: vk::Format,
     pub targets: u32,
@@ -228,7 +230,11 @@ impl Draw {
                 {writes}
             }}"
         );
-        Ok([gpu.stage(Stage::Vertex, &vertex)?, gpu.stage(Stage::Fragment, &fragment)?])
+        let fragment = match self.built_in {
+            Some(name) => gpu.compiled_stage(Stage::Fragment, &quadrille_shaders::compile_built_in(name)?)?,
+            None => gpu.stage(Stage::Fragment, &fragment)?,
+        };
+        Ok([gpu.stage(Stage::Vertex, &vertex)?, fragment])
     }
 
     fn pipeline(

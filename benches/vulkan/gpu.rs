@@ -197,8 +197,11 @@ impl Gpu {
     }
 
     pub fn stage(&self, stage: Stage, source: &str) -> Result<vk::PipelineShaderStageCreateInfo<'static>> {
-        let words = compile_glsl(&format!("#version 460\n{source}"), stage, "case")?;
-        let module = unsafe { self.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None) }?;
+        self.compiled_stage(stage, &compile_glsl(&format!("#version 460\n{source}"), stage, "case")?)
+    }
+
+    pub fn compiled_stage(&self, stage: Stage, words: &[u32]) -> Result<vk::PipelineShaderStageCreateInfo<'static>> {
+        let module = unsafe { self.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(words), None) }?;
         Ok(vk::PipelineShaderStageCreateInfo::default().module(module).name(c"main").stage(match stage {
             Stage::Vertex => vk::ShaderStageFlags::VERTEX,
             Stage::Fragment => vk::ShaderStageFlags::FRAGMENT,

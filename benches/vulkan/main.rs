@@ -10,6 +10,7 @@ mod cases;
 mod draw;
 mod gpu;
 mod other;
+mod report;
 mod shape;
 
 use std::env::{self, consts};
@@ -22,6 +23,7 @@ use clap::Parser;
 
 use crate::cases::{Case, Work};
 use crate::gpu::{Gpu, Job, Unsupported};
+use crate::report::Ratio;
 
 /// The fewest runs of which the median is taken.
 const RUNS: usize = 5;
@@ -45,6 +47,9 @@ struct Arguments {
     /// How long each cell is measured for
     #[arg(long, default_value_t = 100)]
     milliseconds: u64,
+    /// Draw the mean ratio of each group of cases into this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     /// Measure the case of this name on the driver, and print a line for each size
     #[arg(long, hide = true)]
     worker: Option<String>,
@@ -145,13 +150,12 @@ fn compare(drivers: &[PathBuf], cases: &[Case], arguments: &Arguments) -> Result
                 (Some(ratio), format!("{ratio:.2}{}", if agrees { "" } else { " (pictures differ)" }))
             });
             println!("| {:<36} | {side:>4} | {} | {note} |", case.name, texts.join(" | "));
-            ratios.extend(ratio.map(|ratio| (ratio, &case.name, side)));
+            ratios.extend(ratio.map(|value| Ratio { case: &case.name, side: *side, value }));
         }
     }
-    if let Some((least, name, side)) = ratios.iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
-        let mean = (ratios.iter().map(|row| row.0.ln()).sum::<f64>() / ratios.len() as f64).exp();
-        let (rows, slower) = (ratios.len(), ratios.iter().filter(|row| row.0 < 1.0).count());
-        println!("\n{rows} rows: geometric mean {mean:.2}, least {least:.2} ({name} at {side}), {slower} below 1");
+    report::summary(&ratios).inspect(|line| println!("\n{line}"));
+    if let Some(path) = &arguments.chart {
+        std::fs::write(path, report::chart(&ratios)?).with_context(|| path.display().to_string())?;
     }
     Ok(())
 }

@@ -80,10 +80,11 @@ pub fn find_driver() -> Result<PathBuf> {
     let home = tool.parent().unwrap_or(&tool);
     let found = DRIVER_FOLDERS.iter().find_map(|folder| home.join(folder).join(&name).canonicalize().ok());
     found.with_context(|| {
+        let home = home.to_string_lossy();
+        let quoted = shlex::try_quote(&home).expect("a path holds no NUL");
         format!(
-            "the Vulkan driver, {name}, is not in {home}. In Quadrille's source folder, run: \
-             cargo build --release && cp target/release/{name} {home}",
-            home = home.display()
+            "the Vulkan driver, {name}, is not in {home}. In a clone of Quadrille, run: \
+             cargo build --release && cp target/release/{name} {quoted}"
         )
     })
 }

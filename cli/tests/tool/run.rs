@@ -53,9 +53,10 @@ fn what_is_missing_is_named() {
     assert_mentions(&String::from_utf8_lossy(&absent.stderr), &["cannot run absent"]);
 
     // A link, since a file that has just been written cannot be run while another thread is starting a process.
-    let alone = tempfile::TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let alone = tempfile::TempDir::with_suffix_in(" $HOME", env!("CARGO_TARGET_TMPDIR")).unwrap();
     std::fs::hard_link(env!("CARGO_BIN_EXE_quadrille"), alone.path().join("quadrille")).unwrap();
     let output =
         Command::new(alone.path().join("quadrille")).args(["run", "true"]).env_remove("QUADRILLE_DRIVER").output();
-    assert_mentions(&String::from_utf8_lossy(&output.unwrap().stderr), &["quadrille_icd", "cargo build --release"]);
+    let advice = ["cargo build --release && cp target/release/libquadrille_icd.so '", " $HOME'"];
+    assert_mentions(&String::from_utf8_lossy(&output.unwrap().stderr), &advice);
 }

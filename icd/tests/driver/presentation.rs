@@ -1,10 +1,11 @@
 //! Swapchains, on a headless surface and in the windows of a private X server.
 
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
 use ash::{ext, khr, vk};
+use libloading::Library;
 use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{ConfigureWindowAux, ConnectionExt, ImageFormat, WindowClass};
 use x11rb::xcb_ffi::XCBConnection;
@@ -12,7 +13,9 @@ use x11rb::xcb_ffi::XCBConnection;
 use crate::support::{GENERAL, Gpu, entry};
 
 /// Rows of this width are padded in an image.
-const WINDOW: vk::Extent2D = vk::Extent2D { width: 256, height: 20 };
+const WIDTH: u16 = 256;
+const HEIGHT: u16 = 20;
+const WINDOW: vk::Extent2D = vk::Extent2D { width: WIDTH as u32, height: HEIGHT as u32 };
 
 struct Chain<'a> {
     gpu: &'a Gpu,
@@ -78,7 +81,8 @@ impl Drop for Chain<'_> {
 }
 
 fn gpu() -> Gpu {
-    let surfaces = [khr::surface::NAME, khr::xcb_surface::NAME, ext::headless_surface::NAME].map(CStr::as_ptr);
+    let surfaces = [khr::surface::NAME, khr::xcb_surface::NAME, khr::xlib_surface::NAME, ext::headless_surface::NAME];
+    let surfaces = surfaces.map(CStr::as_ptr);
     let instance =
         unsafe { entry().create_instance(&vk::InstanceCreateInfo::default().enabled_extension_names(&surfaces), None) }
             .unwrap();
@@ -86,25 +90,71 @@ fn gpu() -> Gpu {
     Gpu::on((instance, physical), &[khr::swapchain::NAME])
 }
 
-struct Server(Child);
+struct Server {
+    process: Child,
+    display: CString,
+}
 
 impl Server {
     /// A new X server, and a connection to it.
     fn start(options: &[&str]) -> Option<(Self, XCBConnection)> {
         let mut command = Command::new("Xvfb");
         command.args(["-displayfd", "1", "-nolisten", "tcp", "-terminate", "-screen", "0", "320x64x24"]).args(options);
-        let mut server = Self(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?);
-        let display = BufReader::new(server.0.stdout.take()?).lines().next()?.ok()?;
-        let name = CString::new(format!(":{display}")).ok()?;
-        Some((server, XCBConnection::connect(Some(&name)).unwrap().0))
+        let process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+        let mut server = Self { process, display: CString::default() };
+        let number = BufReader::new(server.process.stdout.take()?).lines().next()?.ok()?;
+        server.display = CString::new(format!(":{number}")).ok()?;
+        let connection = XCBConnection::connect(Some(&server.display)).unwrap().0;
+        Some((server, connection))
     }
 }
 
-/// The server ends by itself when its one connection closes.
+/// The server ends by itself when its last connection closes.
 impl Drop for Server {
     fn drop(&mut self) {
-        let _ = self.0.wait();
+        let _ = self.process.wait();
     }
+}
+
+/// A connection made by Xlib.
+struct Xlib {
+    library: Library,
+    display: *mut vk::Display,
+}
+
+impl Xlib {
+    fn open(server: &Server) -> Self {
+        type Open = unsafe extern "C" fn(*const c_char) -> *mut vk::Display;
+        let library = unsafe { Library::new("libX11.so.6") }.unwrap();
+        let display = unsafe { library.get::<Open>(b"XOpenDisplay").unwrap()(server.display.as_ptr()) };
+        assert!(!display.is_null());
+        Self { library, display }
+    }
+}
+
+impl Drop for Xlib {
+    fn drop(&mut self) {
+        type Close = unsafe extern "C" fn(*mut vk::Display) -> c_int;
+        unsafe { self.library.get::<Close>(b"XCloseDisplay").unwrap()(self.display) };
+    }
+}
+
+fn open_window(x: &XCBConnection) -> u32 {
+    let (window, root) = (x.generate_id().unwrap(), x.setup().roots[0].root);
+    x.create_window(0, window, root, 0, 0, WIDTH, HEIGHT, 0, WindowClass::INPUT_OUTPUT, 0, &Default::default())
+        .unwrap();
+    x.map_window(window).unwrap().check().unwrap();
+    window
+}
+
+/// Pixels that differ from place to place and from frame to frame.
+fn pattern(frame: u32) -> Vec<u32> {
+    (0..WINDOW.width * WINDOW.height).map(|pixel| pixel | frame << 16).collect()
+}
+
+fn shown(x: &XCBConnection, window: u32) -> Vec<u32> {
+    let image = x.get_image(ImageFormat::Z_PIXMAP, window, 0, 0, WIDTH, HEIGHT, 0xff_ffff).unwrap().reply();
+    image.unwrap().data.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }
 
 #[test]
@@ -125,21 +175,14 @@ fn images_come_back_in_the_order_that_they_were_presented() {
 fn a_window_shows_each_image_with_and_without_shared_memory_and_its_changes_are_noticed() {
     for options in [&[][..], &["-extension", "MIT-SHM"]] {
         let Some((_server, x)) = Server::start(options) else { return eprintln!("skipped: Xvfb does not start") };
-        let (window, [width, height]) = (x.generate_id().unwrap(), [WINDOW.width as u16, WINDOW.height as u16]);
-        let (root, class) = (x.setup().roots[0].root, WindowClass::INPUT_OUTPUT);
-        x.create_window(0, window, root, 0, 0, width, height, 0, class, 0, &Default::default()).unwrap();
-        x.map_window(window).unwrap();
-
-        let gpu = gpu();
+        let (window, gpu) = (open_window(&x), gpu());
         let info = vk::XcbSurfaceCreateInfoKHR::default().connection(x.get_raw_xcb_connection()).window(window);
         let surface =
             unsafe { khr::xcb_surface::Instance::new(&entry(), &gpu.instance).create_xcb_surface(&info, None) };
         let chain = Chain::new(&gpu, surface.unwrap());
         for frame in 0..3 {
-            let pixels = Vec::from_iter((0..WINDOW.width * WINDOW.height).map(|pixel| pixel | frame << 16));
-            chain.show(&pixels);
-            let shown = x.get_image(ImageFormat::Z_PIXMAP, window, 0, 0, width, height, 0xff_ffff).unwrap().reply();
-            assert!(shown.unwrap().data == bytemuck::cast_slice::<_, u8>(&pixels), "frame {frame} with {options:?}");
+            chain.show(&pattern(frame));
+            assert!(shown(&x, window) == pattern(frame), "frame {frame} with {options:?}");
         }
 
         x.configure_window(window, &ConfigureWindowAux::new().width(100)).unwrap();
@@ -151,4 +194,16 @@ fn a_window_shows_each_image_with_and_without_shared_memory_and_its_changes_are_
         assert_eq!(chain.acquire(0), Err(vk::Result::ERROR_SURFACE_LOST_KHR));
         assert!(x.poll_for_event().unwrap().is_none(), "the driver's errors reach the program");
     }
+}
+
+#[test]
+fn an_xlib_window_shows_its_image() {
+    let Some((server, x)) = Server::start(&[]) else { return eprintln!("skipped: Xvfb does not start") };
+    let (xlib, window, gpu) = (Xlib::open(&server), open_window(&x), gpu());
+    let info = vk::XlibSurfaceCreateInfoKHR::default().dpy(xlib.display).window(window.into());
+    let surface = unsafe { khr::xlib_surface::Instance::new(&entry(), &gpu.instance).create_xlib_surface(&info, None) };
+    let chain = Chain::new(&gpu, surface.unwrap());
+    // The driver waits for the server to take one image before it sends the next.
+    (0..2).for_each(|_| chain.show(&pattern(1)));
+    assert!(shown(&x, window) == pattern(1));
 }

@@ -45,11 +45,6 @@ impl Numeric {
         matches!(self, Self::Uint | Self::Sint)
     }
 
-    /// Whether the stored integer is in two's complement.
-    pub fn is_signed_integer(self) -> bool {
-        matches!(self, Self::Snorm | Self::Sscaled | Self::Sint)
-    }
-
     /// The range that values are clamped to, for the normalised formats.
     pub fn normalised_range(self) -> Option<[f32; 2]> {
         match self {

@@ -79,15 +79,33 @@ impl Surface {
         for ([_, row, z], _) in blocks.rows() {
             for column in 0..blocks.extent[0] {
                 // SAFETY: the block lies in its surface, and none is larger than 16 bytes.
-                unsafe { blocks.texel([column, row, z], 0).copy_to(block.as_mut_ptr(), blocks.format.bytes as usize) };
+                unsafe {
+                    copy_few(blocks.texel([column, row, z], 0), block.as_mut_ptr(), blocks.format.bytes as usize)
+                };
                 decompress(blocks.format, &block, &mut texels);
                 let (x, top) = (column * block_width, row * block_height);
                 let bytes = (block_width.min(self.extent[0] - x) * self.format.bytes) as usize;
                 for (y, line) in (top..self.extent[1].min(top + block_height)).zip(texels.chunks(pitch)) {
                     // SAFETY: the line is cut to the surface's right and bottom edges.
-                    unsafe { self.texel([x, y, z], 0).copy_from_nonoverlapping(line.as_ptr(), bytes) };
+                    unsafe { copy_few(line.as_ptr(), self.texel([x, y, z], 0), bytes) };
                 }
             }
+        }
+    }
+}
+
+/// Copies a block or one of its rows. The usual sizes take one move, where a call would cost as much as decoding.
+///
+/// # Safety
+/// As for [`std::ptr::copy_nonoverlapping`].
+#[inline(always)]
+unsafe fn copy_few(source: *const u8, target: *mut u8, bytes: usize) {
+    // SAFETY: each arm copies `bytes` bytes.
+    unsafe {
+        match bytes {
+            8 => target.cast::<u64>().write_unaligned(source.cast::<u64>().read_unaligned()),
+            16 => target.cast::<u128>().write_unaligned(source.cast::<u128>().read_unaligned()),
+            _ => target.copy_from_nonoverlapping(source, bytes),
         }
     }
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Block, BlockData, Class, End, Inst, LaneValues, LanesId, Load, Node, Program, Reg, Regs};
 use crate::backend::Backend;
-use crate::ir::Type;
+use crate::ir::{Type, wide};
 
 /// The class of a vector of words.
 pub const WORDS: Class = Class::Vector(Type::I32);
@@ -26,15 +26,17 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn new(backend: Backend, scratch_size: usize) -> Self {
+    pub fn new(backend: Backend, function: &wide::Function) -> Self {
+        let parts = function.lanes.count() / backend.register_lanes().count();
         let program = Program {
             backend,
-            nodes: PrimaryMap::new(),
+            // A statement is about a node for each register, and a constant.
+            nodes: PrimaryMap::with_capacity(function.values.len() * (parts + 1)),
             uses: SecondaryMap::new(),
-            blocks: PrimaryMap::new(),
+            blocks: PrimaryMap::with_capacity(2 * function.layout.len()),
             order: Vec::new(),
             lane_values: PrimaryMap::new(),
-            scratch_size,
+            scratch_size: function.scratch_size,
         };
         Self {
             program,

@@ -17,7 +17,7 @@ const WORD: Class = Class::Scalar(Type::I32);
 
 /// Makes the narrow form of a function, for a back end's registers.
 pub(in crate::backend) fn cut(function: &wide::Function, backend: Backend, tables: &Tables) -> Program {
-    let builder = Builder::new(backend, function.scratch_size);
+    let builder = Builder::new(backend, function);
     let mut cutter = Cutter {
         function,
         tables,

@@ -133,6 +133,11 @@ impl Builder {
 
     fn load_adjacent(&mut self, places: &[Place], words: usize) -> Regs {
         let (width, register_size) = (self.width(), self.width() * WORD_SIZE);
+        if words > 1 && width == 2 * QUAD {
+            // With two quads, loading each into its place is cheaper than permuting afterwards.
+            let rows = self.load_rows(places, places.len(), words * WORD_SIZE, words);
+            return self.columns(&rows);
+        }
         let registers = pieces(places, register_size * words / places.len(), register_size);
         let rows: Regs = registers.into_iter().map(|pieces| self.load_pieces(pieces)).collect();
         let columns = self.columns(&rows);
@@ -142,15 +147,20 @@ impl Builder {
             .collect()
     }
 
+    /// Loads `count` rows a quad at a time, for the first so many runs of lanes that are `stride` bytes apart.
+    fn load_rows(&mut self, places: &[Place], runs: usize, stride: usize, count: usize) -> Regs {
+        let row = |row: usize| {
+            let places: Places = places.iter().map(|place| place.plus(row * QUAD / count * stride)).collect();
+            self.load_quads(&places, runs, QUAD * stride)
+        };
+        (0..count).map(row).collect()
+    }
+
     /// Loads a quad's worth for each lane, but only once for runs that come round again.
     fn load_strided(&mut self, places: &[Place], stride: usize) -> Regs {
         let repeats = |&period: &usize| places.chunks(period).all(|runs| runs == &places[..period]);
         let period = (1..places.len()).find(repeats).unwrap_or(places.len());
-        let row = |lane: usize| {
-            let places: Places = places.iter().map(|place| place.plus(lane * stride)).collect();
-            self.load_quads(&places, period, QUAD * stride)
-        };
-        let rows: Regs = (0..QUAD).map(row).collect();
+        let rows = self.load_rows(places, period, stride, QUAD);
         let loaded = self.width() / places.len() * period;
         self.columns(&rows).iter().map(|&column| self.permute(column, |lane| lane % loaded)).collect()
     }

@@ -205,14 +205,16 @@ pub struct Depth {
 }
 
 impl Depth {
+    /// No test, which is the default.
+    pub const OFF: Self =
+        Self { test: false, write: false, compare: vk::CompareOp::LESS, bounds_test: false, bounds: [0.0, 1.0] };
     /// The usual test: nearer samples win and store their depth.
-    pub const LESS: Self =
-        Self { test: true, write: true, compare: vk::CompareOp::LESS, bounds_test: false, bounds: [0.0, 1.0] };
+    pub const LESS: Self = Self { test: true, write: true, ..Self::OFF };
 }
 
 impl Default for Depth {
     fn default() -> Self {
-        Self { test: false, write: false, ..Self::LESS }
+        Self::OFF
     }
 }
 

@@ -44,7 +44,7 @@ impl Step {
 /// All that a vertex kernel is specialised on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct VertexKey {
-    /// One for each of [`VertexStage::locations`]; `None` if the state has no attribute there.
+    /// One for each of `VertexStage::locations`; `None` if the state has no attribute there.
     pub attributes: SmallVec<[Option<Fetch>; 8]>,
     /// Whether a fragment shader will read the varyings.
     pub varyings: bool,

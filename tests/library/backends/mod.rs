@@ -26,7 +26,7 @@ static AVAILABLE: LazyLock<Vec<Backend>> = LazyLock::new(|| {
 
 /// Writes past the test harness, which hides what `eprintln!` prints.
 fn announce_skip(what: &str) {
-    writeln!(std::io::stderr(), "skipping {what}").unwrap();
+    std::io::stderr().write_all(format!("skipping {what}\n").as_bytes()).unwrap();
 }
 
 fn backends_for(lanes: Lanes) -> impl Iterator<Item = Backend> {

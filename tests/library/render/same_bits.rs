@@ -1,4 +1,4 @@
-//! One scene gives one image: on every back end, at every thread count, and with or without the fast paths.
+//! One scene gives one image: on every CPU and back end, at every thread count, and with or without the fast paths.
 
 use std::num::NonZero;
 
@@ -89,4 +89,10 @@ fn images_are_identical_on_every_back_end_and_thread_count() {
             assert_eq!(wrong, None, "the first image that differs on {backend:?} with {threads} threads");
         }
     }
+}
+
+/// A change to this sum is a change to users' golden images, and belongs in the changelog.
+#[test]
+fn images_are_identical_on_every_cpu() {
+    insta::assert_snapshot!(crc32fast::hash(&scene(Options::default()).concat()), @"0");
 }

@@ -8,6 +8,7 @@ mod masks;
 mod memory;
 mod operands;
 mod scalars;
+mod shuffles;
 mod vectors;
 
 use cranelift_entity::packed_option::PackedOption;
@@ -98,9 +99,9 @@ impl<'a> Selector<'a> {
             vector_size: program.lanes() * WORD_SIZE,
             blocks: program.order.iter().map(|_| BlockData::default()).collect(),
             groups: Vec::with_capacity(program.nodes.len()),
-            operands: Vec::with_capacity(2 * program.nodes.len()),
+            operands: Vec::with_capacity(3 * program.nodes.len()),
             steps: Vec::with_capacity(program.nodes.len()),
-            classes: PrimaryMap::new(),
+            classes: PrimaryMap::with_capacity(program.nodes.len()),
             constants: Vec::new(),
         };
         let mut positions = SecondaryMap::new();

@@ -48,7 +48,7 @@ impl Selector<'_> {
             (Inst::Constant(bits), _) => put!(self, BROADCAST, self.write(reg), self.constant(&[bits as u32])),
             (Inst::Lanes(_), _) => put!(self, MOVE, self.write(reg), self.source(reg, MOVE)),
             (Inst::Splat, &[scalar]) => self.splat(reg, scalar),
-            _ if self.ternary_logic(reg) || self.maskable(Target::Plain(reg), reg) => {}
+            _ if self.double_shuffle(reg) || self.ternary_logic(reg) || self.maskable(Target::Plain(reg), reg) => {}
             (Inst::Op(op, _), args) => self.vector_op(reg, op, args),
             (inst, _) => unreachable!("{inst:?} gives no vector"),
         }
