@@ -94,5 +94,5 @@ fn images_are_identical_on_every_back_end_and_thread_count() {
 /// A change to this sum is a change to users' golden images, and belongs in the changelog.
 #[test]
 fn images_are_identical_on_every_cpu() {
-    insta::assert_snapshot!(crc32fast::hash(&scene(Options::default()).concat()), @"0");
+    insta::assert_snapshot!(crc32fast::hash(&scene(Options::default()).concat()), @"3727706214");
 }
