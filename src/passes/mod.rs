@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod chains;
 mod dominators;
 mod legalise;
 mod merge;
@@ -20,6 +21,7 @@ mod widen;
 
 use std::fmt::Display;
 
+pub use self::chains::waits_on_chains;
 pub use self::watch::watch_loops;
 use crate::backend::Backend;
 use crate::ir::{Function, ImportId, wide};

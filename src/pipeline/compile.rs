@@ -84,13 +84,17 @@ impl Compiler {
         if shader.modes.uses_subgroups { Lanes::SUBGROUP } else { self.lanes().min(Lanes::SUBGROUP) }
     }
 
-    /// How many lanes suit an optimised shader. A loop tends to wait for its own last round, so two registers' worth of
-    /// lanes take turns in it; straight code keeps the CPU busy as it is.
+    /// How many lanes suit an optimised shader. A loop tends to wait for its own last round, so two or four
+    /// registers' worth of lanes take turns in it; straight code keeps the CPU busy as it is.
     pub fn lanes_for(&self, shader: &Shader) -> Lanes {
         let function = &shader.function;
         let waits = function.has_loop() || function.statements().any(|stmt| stmt.inst == Inst::Barrier);
-        let registers = if waits && function.statements().count() <= INTERLEAVE_LIMIT { 2 } else { 1 };
-        Lanes::new(self.lanes().get() * registers).max(self.fewest_lanes(shader))
+        let registers = match function.statements().count() {
+            size if size <= INTERLEAVE_LIMIT / 2 && passes::waits_on_chains(function) => 4,
+            size if size <= INTERLEAVE_LIMIT && waits => 2,
+            _ => 1,
+        };
+        Lanes::new(self.lanes().get() * registers).clamp(self.fewest_lanes(shader), Lanes::MAX)
     }
 
     /// Simplifies a shader, once, for all the kernels that it will be part of.

@@ -147,3 +147,25 @@ fn a_derivative_in_a_branch_reads_zero_from_loads_that_did_not_run() {
     return
     ");
 }
+
+#[test]
+fn a_loop_waits_on_a_chain_only_if_its_work_depends_on_its_last_round() {
+    let waits = |start: &str| {
+        let squares = String::from_iter((0..8).map(|i| format!("x{}: f32 = fmul x{i}, x{i}\n", i + 1)));
+        quadrille::passes::waits_on_chains(&super::parse(&format!(
+            "result: f32 = loop l 0, 0.0f32 {{ i: i32, sum: f32
+               done: bool = ult 100, i
+               if k done {{
+                 exit l sum
+               }}
+               x0: f32 = {start}
+               {squares}
+               total: f32 = fadd sum, x8
+               next: i32 = add i, 1
+               repeat next, total
+             }}
+             import i0 writes result"
+        )))
+    };
+    assert_eq!(["fneg sum", "from_bits i", "import i1 reads sum"].map(waits), [true, false, false]);
+}
