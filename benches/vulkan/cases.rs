@@ -43,6 +43,9 @@ const SAMPLED_FORMATS: [Format; 9] = [
     Format::ASTC_4X4_UNORM_BLOCK,
 ];
 
+/// Samples the texture as a flat picture.
+const FLAT: &str = "color = texture(picture, at);";
+
 const BILINEAR: Texture = Texture {
     glsl: "sampler2D",
     kind: Kind::TYPE_2D,
@@ -51,6 +54,7 @@ const BILINEAR: Texture = Texture {
     mipmaps: None,
     wrap: Wrap::REPEAT,
     anisotropy: 1.0,
+    streamed: false,
 };
 const TRILINEAR: Texture = Texture { mipmaps: Some(SamplerMipmapMode::LINEAR), ..BILINEAR };
 
@@ -107,7 +111,6 @@ pub fn all() -> Vec<Case> {
 }
 
 fn sampling(table: &mut Table) {
-    const FLAT: &str = "color = texture(picture, at);";
     for format in COLOR_FORMATS.into_iter().chain(SAMPLED_FORMATS) {
         table.sample(&format!("{format:?}"), Texture { format, ..BILINEAR }, FLAT);
     }
@@ -218,6 +221,10 @@ fn transfers(table: &mut Table) {
     ];
     for (name, command, formats) in commands {
         formats.iter().for_each(|format| table.other(&format!("{name}/{format:?}"), command(*format)));
+    }
+    for format in [RGBA8].into_iter().chain(compressed) {
+        let texture = Texture { format, streamed: true, ..BILINEAR };
+        table.draw(&format!("upload and draw/{format:?}"), Draw { texture, fragment: FLAT, ..PLAIN });
     }
     let rows = [
         ("blit/same size", Other::Blit(RGBA8, RGBA8, 4, Filter::NEAREST)),

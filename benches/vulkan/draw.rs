@@ -42,6 +42,8 @@ pub struct Texture {
     pub mipmaps: Option<vk::SamplerMipmapMode>,
     pub wrap: vk::SamplerAddressMode,
     pub anisotropy: f32,
+    /// Whether each run uploads it anew, so that the time has its decoding wherever a driver does that.
+    pub streamed: bool,
 }
 
 /// What is drawn. Its amount grows with the target.
@@ -95,7 +97,7 @@ impl Geometry {
 }
 
 impl Texture {
-    fn bind(&self, gpu: &Gpu, side: u32) -> Result<(vk::DescriptorSet, vk::PipelineLayout)> {
+    fn image(&self, gpu: &Gpu, side: u32) -> Result<Image> {
         let (extent, layers) = match self.kind {
             vk::ImageViewType::TYPE_1D => ([side, 1, 1], 1),
             vk::ImageViewType::TYPE_3D => ([side / 4, side / 4, 16.min(side / 4)], 1),
@@ -105,11 +107,16 @@ impl Texture {
         };
         let extent = vk::Extent3D { width: extent[0], height: extent[1], depth: extent[2] };
         let shape = Shape { kind: self.kind, extent, layers, ..Shape::square(self.format, side) };
-        let compares = self.glsl.ends_with("Shadow");
-        let filters = self.filter == vk::Filter::LINEAR && !compares;
+        let filters = self.filter == vk::Filter::LINEAR && !self.compares();
         gpu.require(self.format, if filters { Can::SAMPLED_IMAGE_FILTER_LINEAR } else { Can::SAMPLED_IMAGE })?;
-        let image =
-            gpu.noisy_image(if self.mipmaps.is_some() { shape.with_mipmaps() } else { shape }, Usage::SAMPLED)?;
+        gpu.noisy_image(if self.mipmaps.is_some() { shape.with_mipmaps() } else { shape }, Usage::SAMPLED)
+    }
+
+    fn compares(&self) -> bool {
+        self.glsl.ends_with("Shadow")
+    }
+
+    fn bind(&self, gpu: &Gpu, image: &Image) -> Result<(vk::DescriptorSet, vk::PipelineLayout)> {
         let sampler = vk::SamplerCreateInfo::default()
             .mag_filter(self.filter)
             .min_filter(self.filter)
@@ -120,7 +127,7 @@ impl Texture {
             .address_mode_w(self.wrap)
             .anisotropy_enable(self.anisotropy > 1.0)
             .max_anisotropy(self.anisotropy)
-            .compare_enable(compares)
+            .compare_enable(self.compares())
             .compare_op(vk::CompareOp::LESS);
         let sampler = unsafe { gpu.create_sampler(&sampler, None) }?;
         let info = [vk::DescriptorImageInfo { sampler, image_view: image.view, image_layout: GENERAL }];
@@ -174,11 +181,17 @@ impl Draw {
         let rendering = vk::RenderingInfo::default().render_area(area).layer_count(1).color_attachments(&attachments);
         let rendering = rendering.depth_attachment(&depth_aspect.1).stencil_attachment(&stencil_aspect.1);
 
-        let (set, layout) = self.texture.bind(gpu, side)?;
+        let picture = self.texture.image(gpu, side)?;
+        let (set, layout) = self.texture.bind(gpu, &picture)?;
+        let stream = self.texture.streamed.then(|| gpu.buffer(&picture.shape.noise())).transpose()?;
         let pipeline = self.pipeline(gpu, layout, area, [depth_aspect.0, stencil_aspect.0])?;
         let (points, indices) = self.geometry.mesh(side);
         let (count, points, indices) = (indices.len() as u32, gpu.buffer(&points)?.0, gpu.buffer(&indices)?.0);
         gpu.job(resolved.or(colors.first().copied()).or(depth), |list| unsafe {
+            if let Some((texels, _)) = stream {
+                gpu.cmd_copy_buffer_to_image(list, texels, picture.handle, GENERAL, &[picture.shape.level(0)]);
+                gpu.transition(list, picture.handle, picture.shape.range(), GENERAL, GENERAL);
+            }
             gpu.cmd_begin_rendering(list, &rendering);
             gpu.cmd_bind_pipeline(list, vk::PipelineBindPoint::GRAPHICS, pipeline);
             gpu.cmd_bind_descriptor_sets(list, vk::PipelineBindPoint::GRAPHICS, layout, 0, &[set], &[]);

@@ -31,8 +31,8 @@ pub fn summary(ratios: &[Ratio]) -> Option<String> {
 pub fn chart(ratios: &[Ratio]) -> Result<String, std::fmt::Error> {
     const WIDTH: f64 = 520.0;
     /// Where bars start, and how far the longest goes.
-    const LEFT: f64 = 96.0;
-    const REACH: f64 = 370.0;
+    const LEFT: f64 = 112.0;
+    const REACH: f64 = 360.0;
     const ROW: usize = 18;
 
     let groups = ratios.chunk_by(|a, b| a.group() == b.group());

@@ -12,7 +12,7 @@ use spirv::Dim;
 use super::{Compiler, Kernel, Variants};
 use crate::Result;
 use crate::ir::{Builder, F32, Function, Lanes, Place, Ptr, Space, Type, U32};
-use crate::routines::format::{self, Texel};
+use crate::routines::format::{self, Texel, Words};
 use crate::routines::image::{self, Texture};
 use crate::spirv::{ImageInstruction, ImageOp, ImageOperands};
 
@@ -55,7 +55,8 @@ impl Transfers {
     }
 
     fn kernel(&self, compiler: &Compiler, key: Key) -> Result<Arc<Kernel>> {
-        self.0.get(&key, || compiler.compile(build(key, compiler.lanes()), "transfer"))
+        // The kernel is one short chain of operations, so a second register's worth of lanes runs in its gaps.
+        self.0.get(&key, || compiler.compile(build(key, Lanes::new(2 * compiler.lanes().get())), "transfer"))
     }
 }
 
@@ -146,11 +147,13 @@ fn build(key: Key, lanes: Lanes) -> Function {
         b.for_each(0, width, lanes.get(), |first| {
             let x = first + b.lane_index();
             b.when(x.lt(width), || {
-                let texel = match key {
-                    Key::Blit { source, is_volume, filter, .. } => sample(argument, source, is_volume, filter, [x, y]),
+                let words = match key {
+                    Key::Blit { source, is_volume, filter, .. } => {
+                        format::encode(format, sample(argument, source, is_volume, filter, [x, y]))
+                    }
                     Key::Resolve(_) => average(argument, format, [x, y]),
                 };
-                format::store(format, place(argument, target, format, [x, y]), &format::encode(format, texel));
+                format::store(format, place(argument, target, format, [x, y]), &words);
             });
         });
     });
@@ -205,7 +208,7 @@ fn sample<'b>(
     std::array::from_fn(|channel| b.typed(texel[channel]))
 }
 
-fn average<'b>(argument: Ptr<'b>, format: &Format, position: [U32<'b>; 2]) -> Texel<'b> {
+fn average<'b>(argument: Ptr<'b>, format: &Format, position: [U32<'b>; 2]) -> Words<'b> {
     let source = offset_of!(ResolveArgument, source);
     let pitch: U32 = argument.field(source + offset_of!(Band, sample_pitch));
     let samples = std::array::from_fn(|sample| {

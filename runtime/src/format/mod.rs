@@ -195,6 +195,11 @@ impl Format {
         Self::all().iter().find(|other| other.codec() == Some(codec) && other.id != self.id)
     }
 
+    /// Whether each channel is a byte that counts from 0 to 1, so that texels can be blended without decoding them.
+    pub fn has_linear_bytes(&self) -> bool {
+        self.numeric == Numeric::Unorm && self.channels.iter().flatten().all(|channel| channel.bits == 8)
+    }
+
     /// The number of 32-bit words that cover a texel.
     pub fn words(&self) -> usize {
         self.bytes.div_ceil(4) as usize

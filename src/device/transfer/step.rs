@@ -14,9 +14,9 @@ const FILL_COST: usize = 1;
 const COPY_COST: usize = 3;
 const CONVERSION_COST: usize = 32;
 /// The cost of one task: enough to hide that of handing it out.
-const TASK_COST: usize = 1 << 20;
+const TASK_COST: usize = 1 << 19;
 /// The greatest cost that is over before another thread could be of help.
-const SERIAL_COST: usize = 8 << 20;
+const SERIAL_COST: usize = 2 << 20;
 
 /// Where a step's texels come from. A source has at least the target's extent.
 #[derive(Clone, Copy, Debug)]

@@ -33,7 +33,7 @@ fn kernel(lanes: Lanes, format: &Format) -> Function {
         let pairs = words[1..].iter().flat_map(|other| other.iter().zip(&words[0]));
         let differs = pairs.fold(b.splat(0u32), |bits, (&other, &first)| bits | (other ^ first)).ne(0);
         b.when(differs.any(), || {
-            for (word, bits) in format::encode(format, format::average(format, &words)).into_iter().enumerate() {
+            for (word, bits) in format::average(format, &words).into_iter().enumerate() {
                 place(0, word).store::<u32>(differs.select(bits, words[0][word]));
             }
         });

@@ -24,6 +24,9 @@ pub type Words<'b> = SmallVec<[U32<'b>; 4]>;
 /// Red, green, blue and alpha as a shader sees them: integers for an integer format, and otherwise the bits of floats.
 pub type Texel<'b> = [U32<'b>; 4];
 
+/// The low byte of each 16-bit half of a word.
+pub const LOW_BYTES: u32 = 0x00ff_00ff;
+
 /// The widest element that a whole number of makes a texel.
 fn element(format: &Format) -> Element {
     match format.bytes.trailing_zeros() {
@@ -53,13 +56,20 @@ pub fn store<'b>(format: &Format, place: Place<'b>, words: &[U32<'b>]) {
 }
 
 /// The mean of the four samples of a format that shaders see as floats. sRGB samples are averaged as light.
-pub fn average<'b>(format: &Format, samples: &[Words<'b>; 4]) -> Texel<'b> {
+pub fn average<'b>(format: &Format, samples: &[Words<'b>; 4]) -> Words<'b> {
+    if format.has_linear_bytes() {
+        // Each half of a word has room for the sum of four bytes, and for the 2 that rounds their mean.
+        let mean = |[a, b, c, d]: [U32<'b>; 4]| (((a + b) + (c + d) + 0x0002_0002) >> 2) & LOW_BYTES;
+        let words = samples.each_ref().map(|words| words[0]);
+        return smallvec![mean(words.map(|word| word & LOW_BYTES)) | mean(words.map(|word| word.shr16(8))) << 8];
+    }
     let samples = samples.each_ref().map(|words| decode(format, words));
-    std::array::from_fn(|channel| {
+    let mean = |channel: usize| {
         // Adding in pairs is exact where the samples agree.
         let [a, b, c, d] = samples.map(|texel| texel[channel].bitcast::<f32>());
         (((a + b) + (c + d)) * 0.25).to_bits()
-    })
+    };
+    encode(format, std::array::from_fn(mean))
 }
 
 /// Encodes one texel on the host, such as a clear value, by folding the constants through [`encode()`].

@@ -9,13 +9,11 @@ use super::footprint::Footprint;
 use super::view::{Sampler, View};
 use crate::ir::{Bool, F32, U32};
 use crate::routines::depth::compare;
-use crate::routines::format::{self, Texel, Words, missing_channel};
+use crate::routines::format::{self, LOW_BYTES, Texel, Words, missing_channel};
 
 /// Red, green, blue and alpha.
 pub(super) type Color<'b> = [F32<'b>; 4];
 
-/// The low byte of each 16-bit half.
-const LOW_BYTES: u32 = 0x00ff_00ff;
 /// For [`U32::pick_bytes`]: byte 0 as the low byte of both halves, or as the high byte of both.
 const TO_LOW_BYTES: u32 = 0x8000_8000;
 const TO_HIGH_BYTES: u32 = 0x0080_0080;
@@ -63,10 +61,8 @@ impl<'b> Reader<'b> {
 
     /// Whether texels are blended as they are stored, two channels to a register.
     fn blends_bytes(self) -> bool {
-        let (format, key) = (self.view.format, self.sampler.key);
-        format.numeric == Numeric::Unorm
-            && format.channels.iter().flatten().all(|channel| channel.bits == 8)
-            && key.reduction == Reduction::Average
+        self.view.format.has_linear_bytes()
+            && self.sampler.key.reduction == Reduction::Average
             && self.reference.is_none()
     }
 

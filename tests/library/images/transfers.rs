@@ -92,6 +92,20 @@ fn a_resolve_averages_floats_and_picks_the_first_integer() {
 }
 
 #[test]
+fn a_resolve_rounds_the_mean_of_each_byte() {
+    let (device, mut random) = (Device::new().unwrap(), fastrand::Rng::with_seed(1));
+    for (format, bytes) in [(F::R8G8_UNORM, 2), (F::B8G8R8A8_UNORM, 4)] {
+        let (info, size) = (ImageInfo::new_2d(format, 64, 1), 64 * bytes);
+        let [source, target] = [4, 1].map(|samples| Image::new(&device, &info.with_samples(samples)).unwrap());
+        let samples = Vec::from_iter((0..4 * size).map(|_| random.u16(..400).min(255) as u8));
+        source.bytes().write(0, &samples).unwrap();
+        run(&device, [Transfer::resolve(&source.level(0), &target.level(0))]);
+        let mean = |at| (samples[at..].iter().step_by(size).copied().map(f32::from).sum::<f32>() / 4.0).round() as u8;
+        assert_eq!(target.read::<u8>(&device).unwrap(), Vec::from_iter((0..size).map(mean)));
+    }
+}
+
+#[test]
 fn copied_blocks_are_decoded_up_to_the_edge() {
     let device = Device::new().unwrap();
     // A BC1 block whose indices are all zero is its first colour throughout.
