@@ -29,13 +29,31 @@ impl Clock {
     pub const STOPPED: u32 = u32::MAX;
 }
 
-/// What one shader's code needs to watch itself.
-#[derive(Clone, Copy, Debug)]
+/// What one shader's code needs to watch itself. It must outlive that code.
 pub struct Watch {
-    /// The address of the [`Clock`], which lasts as long as the [`Watchdog`].
-    pub clock: u64,
+    shared: Arc<Shared>,
+    culprit: u32,
+}
+
+impl Watch {
+    /// The address of the [`Clock`].
+    pub fn clock(&self) -> u64 {
+        std::ptr::from_ref(&self.shared.clock).expose_provenance() as u64
+    }
+
     /// A number that stands for the shader.
-    pub culprit: u32,
+    pub fn culprit(&self) -> u32 {
+        self.culprit
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        // A lost device goes on naming its culprit.
+        if !self.shared.is_stopped() {
+            self.shared.state.lock().unused.push(self.culprit);
+        }
+    }
 }
 
 /// A batch of invocations ran past the timeout.
@@ -62,8 +80,10 @@ struct Shared {
 #[derive(Default)]
 struct State {
     thread: Option<JoinHandle<()>>,
-    /// Each distinct name of a watched shader, by its culprit number.
+    /// The name of each watched shader, by its culprit number.
     names: Vec<String>,
+    /// The culprit numbers of shaders that are gone.
+    unused: Vec<u32>,
     running: bool,
     asleep: bool,
     closing: bool,
@@ -83,11 +103,12 @@ impl Watchdog {
             state.thread =
                 Some(thread::Builder::new().name("quadrille-watch".into()).spawn(move || shared.tick(period))?);
         }
-        let culprit = state.names.iter().position(|known| known == name).unwrap_or_else(|| {
-            state.names.push(name.to_owned());
-            state.names.len() - 1
+        let culprit = state.unused.pop().unwrap_or_else(|| {
+            state.names.push(String::new());
+            state.names.len() as u32 - 1
         });
-        Ok(Watch { clock: std::ptr::from_ref(&self.shared.clock).expose_provenance() as u64, culprit: culprit as u32 })
+        name.clone_into(&mut state.names[culprit as usize]);
+        Ok(Watch { shared: self.shared.clone(), culprit })
     }
 
     /// Runs `work` with the clock going. One piece of work runs at a time.
@@ -106,16 +127,20 @@ impl Watchdog {
 
     /// Fails once any shader has been stopped. What has run since then is wrong.
     pub fn check(&self) -> Result<(), TimedOut> {
-        let clock = &self.shared.clock;
-        if clock.ticks.load(Ordering::Relaxed) != Clock::STOPPED {
+        if !self.shared.is_stopped() {
             return Ok(());
         }
-        let shader = self.shared.state.lock().names[clock.culprit.load(Ordering::Relaxed) as usize].clone();
+        let culprit = self.shared.clock.culprit.load(Ordering::Relaxed);
+        let shader = self.shared.state.lock().names[culprit as usize].clone();
         Err(TimedOut { shader, timeout: self.timeout })
     }
 }
 
 impl Shared {
+    fn is_stopped(&self) -> bool {
+        self.clock.ticks.load(Ordering::Relaxed) == Clock::STOPPED
+    }
+
     fn tick(&self, period: Duration) {
         let mut state = self.state.lock();
         while !state.closing {
@@ -144,5 +169,23 @@ impl Drop for Watchdog {
         self.shared.changed.notify_one();
         // The thread only waits and counts, so it has no panic to pass on.
         _ = thread.map(JoinHandle::join);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_serves_again_unless_it_may_be_the_culprit() {
+        let watchdog = Watchdog::new(Duration::from_secs(1));
+        drop(watchdog.watch("gone").unwrap());
+        let endless = watchdog.watch("endless").unwrap();
+        assert_eq!(endless.culprit(), 0);
+
+        watchdog.shared.clock.ticks.store(Clock::STOPPED, Ordering::Relaxed);
+        drop(endless);
+        assert_eq!(watchdog.watch("innocent").unwrap().culprit(), 1);
+        assert_eq!(watchdog.check().unwrap_err().shader, "endless");
     }
 }

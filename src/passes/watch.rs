@@ -1,7 +1,7 @@
 //! Makes a shader's loops stop the kernel when its batch has run too long.
 //!
-//! A [watchdog](quadrille_runtime::watchdog) counts ticks in memory. The shader works out its deadline as it starts, and each round of each loop
-//! compares the count with it: one scalar load, and a branch that is never taken.
+//! A [watchdog](quadrille_runtime::watchdog) counts ticks in memory. The shader works out its deadline as it starts,
+//! and each round of each loop compares the count with it: one scalar load, and a branch that is never taken.
 
 use std::mem::offset_of;
 
@@ -10,12 +10,12 @@ use quadrille_runtime::watchdog::{Clock, Watch};
 use crate::ir::{Builder, Copier, End, Function, Inst, Place, Region, Rewrite, Space, U32};
 
 /// Has every loop of `function` look at the clock.
-pub fn watch_loops(function: &mut Function, watch: Watch) {
+pub fn watch_loops(function: &mut Function, watch: &Watch) {
     let b = Builder::new(function.lanes);
-    let clock = b.splat(watch.clock).place(Space::Global);
+    let clock = b.splat(watch.clock()).place(Space::Global);
     let now: U32 = clock.plus(offset_of!(Clock, ticks)).load();
     let deadline = now.min(Clock::STOPPED - Clock::PATIENCE - 1) + Clock::PATIENCE;
-    Copier::new(&b, function).region(&mut Watcher { clock, deadline, culprit: watch.culprit }, Function::BODY);
+    Copier::new(&b, function).region(&mut Watcher { clock, deadline, culprit: watch.culprit() }, Function::BODY);
     *function = b.finish();
 }
 

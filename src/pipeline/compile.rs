@@ -1,13 +1,14 @@
 //! Takes shaders and kernels through the passes and a back end.
 
+use std::ops::Deref;
 use std::time::Duration;
 
 use quadrille_runtime::float_mode::StandardFloatMode;
-use quadrille_runtime::watchdog::Watchdog;
+use quadrille_runtime::watchdog::{Watch, Watchdog};
 
 use super::Kernel;
 use super::dump::{self, Dump, Observer};
-use super::messages::Messages;
+use super::messages::{Messages, Sites};
 use super::sampling::Routines;
 use super::transfer::Transfers;
 use crate::backend::Backend;
@@ -55,6 +56,21 @@ impl Generator {
     }
 }
 
+/// An optimised shader, with the host's objects that its code points to. It must outlive its kernels.
+pub struct Optimised {
+    shader: Shader,
+    _sites: Sites,
+    _watch: Option<Watch>,
+}
+
+impl Deref for Optimised {
+    type Target = Shader;
+
+    fn deref(&self) -> &Shader {
+        &self.shader
+    }
+}
+
 /// One device's compiler, with the code that all its pipelines share. It must outlive their kernels.
 pub struct Compiler {
     generator: Generator,
@@ -98,17 +114,19 @@ impl Compiler {
     }
 
     /// Simplifies a shader, once, for all the kernels that it will be part of.
-    pub fn optimise(&self, shader: &mut Shader, name: &str) -> Result<()> {
+    pub fn optimise(&self, mut shader: Shader, name: &str) -> Result<Optimised> {
         let _mode = StandardFloatMode::enter();
-        self.messages.link(shader, name);
-        let Shader { function, imports, stage, .. } = shader;
+        let sites = self.messages.link(&mut shader, name);
+        let Shader { function, imports, stage, .. } = &mut shader;
         let takes_derivatives = |id| *stage == Stage::Fragment && imports[id].takes_derivatives();
         passes::optimise(function, &takes_derivatives, &mut |pass, ir| self.generator.show(name, Dump::Pass(pass, ir)));
-        if let Some(watchdog) = self.watchdog.as_ref().filter(|_| function.has_loop()) {
-            let refused = |error| Error::System(format!("the thread that times shaders cannot be started: {error}"));
-            passes::watch_loops(function, watchdog.watch(name).map_err(refused)?);
+        let refused = |error| Error::System(format!("the thread that times shaders cannot be started: {error}"));
+        let watchdog = self.watchdog.as_ref().filter(|_| function.has_loop());
+        let watch = watchdog.map(|watchdog| watchdog.watch(name)).transpose().map_err(refused)?;
+        if let Some(watch) = &watch {
+            passes::watch_loops(function, watch);
         }
-        Ok(())
+        Ok(Optimised { shader, _sites: sites, _watch: watch })
     }
 
     /// Runs `work`, which runs kernels, against the clock. One piece of work runs at a time.

@@ -11,7 +11,7 @@ use quadrille_runtime::scheduler::{Scheduler, Worker};
 use smallvec::{SmallVec, smallvec};
 use spirv::BuiltIn;
 
-use super::{Bound, Compiler, ImageKeys, Kernel, Resources, Variants};
+use super::{Bound, Compiler, ImageKeys, Kernel, Optimised, Resources, Variants};
 use crate::Result;
 use crate::ir::{Builder, Function, Inst, Lanes, Ptr, Space, U32};
 use crate::spirv::{Import, Shader};
@@ -40,7 +40,7 @@ struct Argument {
 /// A compute shader with its kernels.
 pub struct ComputeProgram {
     compiler: Arc<Compiler>,
-    shader: Shader,
+    shader: Optimised,
     name: String,
     resources: Resources,
     packing: Packing,
@@ -74,9 +74,9 @@ impl Packing {
 
 impl ComputeProgram {
     /// Optimises `shader`, and compiles it unless that depends on the images that will be bound.
-    pub fn new(compiler: &Arc<Compiler>, mut shader: Shader, name: &str) -> Result<Self> {
+    pub fn new(compiler: &Arc<Compiler>, shader: Shader, name: &str) -> Result<Self> {
         let name = format!("compute shader {name}");
-        compiler.optimise(&mut shader, &name)?;
+        let shader = compiler.optimise(shader, &name)?;
         let (packing, function) = (Packing::new(compiler, &shader), &shader.function);
         let statements = function.statements().count() as u64 + 1;
         let program = Self {

@@ -64,26 +64,23 @@ impl fmt::Display for Message {
 
 type Listener = Mutex<Option<mpsc::Sender<Message>>>;
 
-/// A report in a named shader.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Origin {
+/// The context of the calls that make one report in a named shader.
+struct Site {
     report: Report,
     shader: Arc<str>,
     stage: Stage,
-}
-
-/// The context of one call.
-struct Site {
-    origin: Origin,
     listener: Arc<Listener>,
     faults: AtomicU32,
 }
 
-/// Where a device's messages go. It must outlive the kernels that send them.
+/// What a shader's calls point to. It must outlive the kernels that make them.
+#[derive(Default)]
+pub struct Sites(FxHashMap<Report, Arc<Site>>);
+
+/// Where a device's messages go.
 #[derive(Default)]
 pub struct Messages {
     listener: Arc<Listener>,
-    sites: Mutex<FxHashMap<Origin, Arc<Site>>>,
 }
 
 impl Messages {
@@ -95,24 +92,26 @@ impl Messages {
     }
 
     /// Turns a shader's reports into calls.
-    pub fn link(&self, shader: &mut Shader, name: &str) {
+    pub fn link(&self, shader: &mut Shader, name: &str) -> Sites {
+        let mut sites = Sites::default();
         if !shader.imports.values().any(|import| matches!(import, Import::Report(_))) {
-            return;
+            return sites;
         }
         let name = Arc::<str>::from(name);
         shader.function = shader.function.replacing(|b, inst, operands| {
             let Inst::Import(id, _) = inst else { return None };
             let Import::Report(report) = &shader.imports[id] else { return None };
-            let origin = Origin { report: report.clone(), shader: name.clone(), stage: shader.stage };
-            let new =
-                |origin: &Origin| Site { origin: origin.clone(), listener: self.listener.clone(), faults: 0.into() };
-            let site = Arc::as_ptr(self.sites.lock().entry(origin).or_insert_with_key(|origin| new(origin).into()));
+            let site = Arc::as_ptr(sites.0.entry(report.clone()).or_insert_with(|| {
+                let (report, listener) = (report.clone(), self.listener.clone());
+                Arc::new(Site { report, shader: name.clone(), stage: shader.stage, listener, faults: 0.into() })
+            }));
             let addresses = [(deliver as HostFunction as *const ()).expose_provenance(), site.expose_provenance()];
             let mut args: Values = addresses.into_iter().map(|address| b.constant(address as u64)).collect();
             args.push(b.constant(operands.len() as u32));
             args.extend_from_slice(operands);
             Some(b.emit(Inst::Call, &args, &[]))
         });
+        sites
     }
 }
 
@@ -130,7 +129,7 @@ unsafe extern "C" fn deliver(context: u64, cells: *mut u32, lanes: u32, mask: u3
 
 impl Site {
     fn send(&self, operands: &[u32]) {
-        let Origin { report, shader, stage } = &self.origin;
+        let Self { report, shader, stage, .. } = self;
         let is_fault = !matches!(report.finding, Finding::Print { .. });
         let count = |faults| (faults < FAULTS_PER_CHECK).then_some(faults + 1);
         if is_fault && self.faults.try_update(Ordering::Relaxed, Ordering::Relaxed, count).is_err() {

@@ -15,7 +15,7 @@ mod sampling;
 pub mod transfer;
 mod variants;
 
-pub use compile::{Compiler, Generator};
+pub use compile::{Compiler, Generator, Optimised};
 pub use dump::{Dump, Observer};
 pub use messages::{Invocation, Message};
 pub use resources::{Bound, ImageKeys, Linker, MAX_DYNAMIC_ARRAY, Resources};

@@ -114,7 +114,7 @@ impl GraphicsProgram {
         let vertex = VertexStage::new(Stage::new(compiler, vertex.0, format!("vertex {}", vertex.1))?);
         let stage =
             fragment.map(|(shader, name)| Stage::new(compiler, shader, format!("fragment {name}"))).transpose()?;
-        let shader = stage.as_ref().map(|stage| &stage.shader);
+        let shader = stage.as_ref().map(|stage| &*stage.shader);
         let fragment = FragmentStage {
             compiler: compiler.clone(),
             behaviour: shader.map(Behaviour::new).unwrap_or_default(),
@@ -136,7 +136,7 @@ impl GraphicsProgram {
 
     /// The optimised shaders.
     pub fn shaders(&self) -> impl Iterator<Item = &Shader> {
-        [Some(&self.vertex.stage), self.fragment.stage.as_ref()].into_iter().flatten().map(|stage| &stage.shader)
+        [Some(&self.vertex.stage), self.fragment.stage.as_ref()].into_iter().flatten().map(|stage| &*stage.shader)
     }
 
     /// The attribute locations that the vertex shader reads, in order.

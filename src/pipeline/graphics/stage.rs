@@ -5,12 +5,12 @@ use smallvec::smallvec;
 
 use crate::Result;
 use crate::ir::{Builder, Inst, Ptr, Scalar, Type, U32, Val, Value, Values};
-use crate::pipeline::{Compiler, ImageKeys, Resources};
+use crate::pipeline::{Compiler, ImageKeys, Optimised, Resources};
 use crate::spirv::{Import, Output, Shader};
 
 /// An optimised shader with the layout of its resource table.
 pub struct Stage {
-    pub shader: Shader,
+    pub shader: Optimised,
     pub resources: Resources,
     /// What kernels built from it are called.
     pub name: String,
@@ -23,8 +23,8 @@ pub struct Outputs<'b> {
 }
 
 impl Stage {
-    pub fn new(compiler: &Compiler, mut shader: Shader, name: String) -> Result<Self> {
-        compiler.optimise(&mut shader, &name)?;
+    pub fn new(compiler: &Compiler, shader: Shader, name: String) -> Result<Self> {
+        let shader = compiler.optimise(shader, &name)?;
         Ok(Self { resources: Resources::new(&shader), shader, name })
     }
 
