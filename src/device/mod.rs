@@ -47,7 +47,7 @@ use crate::pipeline::compute::ComputeProgram;
 use crate::pipeline::graphics::GraphicsProgram;
 pub use crate::pipeline::graphics::{
     Assembly, Blend, BlendEquation, ColorAttachment, ColorOutput, Depth, DepthBias, GraphicsState, InputRate,
-    Multisample, Rasterization, Stencil, VertexAttribute, VertexBinding, VertexInput, Viewports,
+    Multisample, Rasterization, Shortcuts, Stencil, VertexAttribute, VertexBinding, VertexInput, Viewports,
 };
 use crate::pipeline::{Compiler, Generator, Observer};
 

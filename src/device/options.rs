@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::backend::Backend;
 use crate::error::{Error, Result};
+use crate::pipeline::graphics::Shortcuts;
 
 /// The most threads of one device.
 pub const MAX_THREADS: usize = 1024;
@@ -28,8 +29,8 @@ pub struct Options {
     pub check: bool,
     /// How long one batch of invocations may run before the device is lost: `QUADRILLE_TIMEOUT` seconds, or 60.
     pub timeout: Option<Duration>,
-    /// Whether the renderer takes its fast paths. They give the same bits, so only a test has reason to turn them off.
-    pub shortcuts: bool,
+    /// Which of its fast paths the renderer takes; all of them by default.
+    pub shortcuts: Shortcuts,
     pub(super) device_addresses: bool,
 }
 
@@ -44,7 +45,7 @@ impl Default for Options {
             exact_bounds: false,
             check: false,
             timeout: Some(DEFAULT_TIMEOUT),
-            shortcuts: true,
+            shortcuts: Shortcuts::ALL,
             device_addresses: false,
         }
     }

@@ -94,17 +94,6 @@ pub enum End {
     Return,
 }
 
-impl End {
-    /// The blocks that it leads to.
-    pub fn successors(&self) -> &[Block] {
-        match self {
-            End::Jump(to, _) => std::slice::from_ref(to),
-            End::Branch(_, targets) => targets,
-            End::Return => &[],
-        }
-    }
-}
-
 /// An instruction with its operands.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Node {

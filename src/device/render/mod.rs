@@ -77,6 +77,8 @@ struct Current {
     index_buffer: Option<(Bytes, vk::IndexType)>,
     occlusion: Option<Arc<Counters>>,
     statistics: Option<Arc<Counters>>,
+    /// How many states the list's draws have had.
+    changes: u32,
 }
 
 /// Runs the graphics commands of one command list after another.
@@ -176,7 +178,7 @@ impl Renderer {
     }
 
     pub fn draw(&mut self, device: &Device, draw: &Draw, bound: &impl Bound) -> Result<()> {
-        let current = &self.current;
+        let current = &mut self.current;
         let program = &*current.pipeline.as_ref().ok_or_else(|| invalid("a draw needs a graphics pipeline"))?.0;
         let indices = match (draw.indexed, current.index_buffer) {
             (None, _) => None,
@@ -200,6 +202,7 @@ impl Renderer {
             }
             self.rasterizer.set_state(state);
             self.prepared = Some(images);
+            current.changes = current.changes.wrapping_add(1);
         }
         if !self.streams_are_current {
             self.streams.clear();

@@ -39,8 +39,8 @@ pub fn state(
         ensure!(matches!(format.samples, 1 | 4), "a pixel can have 1 or 4 samples, not {}", format.samples);
     }
 
-    let shortcuts = device.options().shortcuts;
-    let plan = program.plan(state, &format, current.occlusion.is_some(), shortcuts);
+    let paths = device.options().shortcuts.after(current.changes);
+    let plan = program.plan(state, &format, current.occlusion.is_some(), paths);
     let key = plan.key.filter(|_| !state.rasterization.discard);
     let varyings = key.as_ref().is_some_and(|key| key.shades);
     let fragment = key.map(|key| program.fragment_kernels(key, fragment_images)).transpose()?;
@@ -52,7 +52,7 @@ pub fn state(
     Ok(DrawState {
         vertex,
         packed: fragment.as_ref().map(|fragment| fragment.packed.entry()),
-        strips: fragment.filter(|_| shortcuts).map(|fragment| fragment as _),
+        strips: fragment.filter(|_| paths.strips).map(|fragment| fragment as _),
         outputs,
         traits: plan.traits,
         topology,

@@ -6,6 +6,7 @@
 mod fragment;
 mod linkage;
 pub mod resolve;
+mod shortcuts;
 mod stage;
 mod state;
 mod vertex;
@@ -16,6 +17,7 @@ use std::sync::{Arc, OnceLock};
 use quadrille_runtime::render::{Entry, Strips, TileFormat, VertexOutputs};
 
 pub use fragment::{FragmentKey, Plan};
+pub use shortcuts::{Paths, Shortcuts};
 pub use state::*;
 pub use vertex::{Fetch, Step, VertexKey};
 
@@ -155,8 +157,8 @@ impl GraphicsProgram {
     }
 
     /// How fragments are handled under some state; see [`Plan::new`].
-    pub fn plan(&self, state: &GraphicsState, format: &TileFormat, counting: bool, shortcuts: bool) -> Plan {
-        Plan::new(&self.fragment.behaviour, state, format, counting, shortcuts)
+    pub fn plan(&self, state: &GraphicsState, format: &TileFormat, counting: bool, paths: Paths) -> Plan {
+        Plan::new(&self.fragment.behaviour, state, format, counting, paths)
     }
 
     /// The vertex kernel for `key`, which lives as long as the program, and what it writes.

@@ -3,7 +3,7 @@
 use std::num::NonZero;
 
 use fastrand::Rng;
-use quadrille::{Backend, Depth, Options};
+use quadrille::{Backend, Depth, Options, Shortcuts};
 
 use super::*;
 
@@ -76,17 +76,22 @@ fn images_are_identical_on_every_back_end_and_thread_count() {
         (options.backend, options.threads, options.shortcuts) = (backend, NonZero::new(threads).unwrap(), shortcuts);
         options
     };
-    let expected = scene(options(Backend::Cranelift, 1, false));
+    let expected = scene(options(Backend::Cranelift, 1, Shortcuts::NONE));
     assert!(expected.iter().all(|image| image.iter().any(|&byte| byte != image[0])));
+    let mut random = Rng::with_seed(1);
     for backend in Backend::ALL {
         if !backend.is_available() {
             eprintln!("skipped: this CPU cannot run {backend:?}");
             continue;
         }
-        for threads in [1, 2, 7] {
-            let found = scene(options(backend, threads, true));
+        for (threads, mixes) in [(1, false), (2, false), (7, false), (1, true), (2, true)] {
+            let shortcuts = if mixes { Shortcuts::mixed(random.u64(..)) } else { Shortcuts::ALL };
+            let found = scene(options(backend, threads, shortcuts));
             let wrong = found.iter().zip(&expected).position(|(found, expected)| found != expected);
-            assert_eq!(wrong, None, "the first image that differs on {backend:?} with {threads} threads");
+            assert_eq!(
+                wrong, None,
+                "the first image that differs on {backend:?} with {threads} threads, {shortcuts:?}"
+            );
         }
     }
 }

@@ -50,6 +50,17 @@ impl Choice for super::opcodes::Opcode {
     }
 }
 
+impl End {
+    /// The blocks that it leads to.
+    fn successors(&self) -> &[Block] {
+        match self {
+            End::Jump(to, _) => std::slice::from_ref(to),
+            End::Branch(_, targets) => targets,
+            End::Return => &[],
+        }
+    }
+}
+
 pub fn select(program: &Program) -> Function {
     let mut selector = Selector::new(program);
     for (position, &block) in program.order.iter().enumerate().rev() {

@@ -6,7 +6,7 @@ use quadrille_runtime::render::{DEPTH, DepthTest, FragmentTraits, STENCIL, TileF
 use smallvec::SmallVec;
 use spirv::BuiltIn;
 
-use crate::pipeline::graphics::{ColorAttachment, GraphicsState, MAX_COLOR_ATTACHMENTS};
+use crate::pipeline::graphics::{ColorAttachment, GraphicsState, MAX_COLOR_ATTACHMENTS, Paths};
 use crate::routines::depth::{StencilOps, Tests};
 use crate::spirv::{Import, Output, Position, Shader};
 
@@ -115,14 +115,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// `counting` is whether an occlusion query is active. Without `shortcuts`, the kernel does all the work.
-    pub fn new(
-        shader: &Behaviour,
-        state: &GraphicsState,
-        format: &TileFormat,
-        counting: bool,
-        shortcuts: bool,
-    ) -> Self {
+    /// `counting` is whether an occlusion query is active. With no `paths` open, the kernel does all the work.
+    pub fn new(shader: &Behaviour, state: &GraphicsState, format: &TileFormat, counting: bool, paths: Paths) -> Self {
         let mut tests = tests(state, format);
         let (colors, logic_op) = colors(shader, state, format);
         let multisample = &state.multisample;
@@ -151,7 +145,7 @@ impl Plan {
         let sees_coverage = shader.sees_coverage || (shader.uses_centroid && format.samples > 1);
         let is_plain = !tests.bounds && tests.stencil.is_none() && !(sees_coverage && format.samples > 1);
         let mut depth_test = None;
-        if shortcuts && is_plain && matches!(order, Order::Early | Order::Inferred) {
+        if paths.early_depth && is_plain && matches!(order, Order::Early | Order::Inferred) {
             depth_test = tests.depth.and_then(|compare| DepthTest::new(compare, tests.depth_write));
         }
         if depth_test.is_some() {
@@ -176,7 +170,7 @@ impl Plan {
             reads_tile: reads_colors || tests.any(),
             tests: tests.any(),
             counts,
-            skippable: shortcuts
+            skippable: paths.deferral
                 && !(tests.any() || counts || shader.side_effects || sees_coverage || shader.subgroups)
                 && !reads_colors,
             opaque: !drops && colors.len() == bound_colors,

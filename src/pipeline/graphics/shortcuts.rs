@@ -1,0 +1,34 @@
+//! Switches for the renderer's fast paths, so that tests can compare them with the general one and mix them.
+
+/// Which fast paths each draw may take. They give the same bits, so only a test has reason to turn any off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shortcuts(u64);
+
+impl Shortcuts {
+    /// Every draw takes whichever suit it.
+    pub const ALL: Self = Self(u64::MAX);
+    /// Every draw takes the general path.
+    pub const NONE: Self = Self(0);
+
+    /// Each change of state takes the next few bits of `pattern` as its switches.
+    pub fn mixed(pattern: u64) -> Self {
+        Self(pattern)
+    }
+
+    /// The switches after so many `changes` of state.
+    pub(crate) fn after(self, changes: u32) -> Paths {
+        let bits = self.0.rotate_right(changes.wrapping_mul(3));
+        Paths { early_depth: bits & 1 != 0, deferral: bits & 2 != 0, strips: bits & 4 != 0 }
+    }
+}
+
+/// The fast paths that are open to one draw.
+#[derive(Clone, Copy)]
+pub struct Paths {
+    /// The rasterizer may test depth.
+    pub early_depth: bool,
+    /// Samples that later draws hide may go unshaded.
+    pub deferral: bool,
+    /// Large primitives may go to the strip kernel.
+    pub strips: bool,
+}
