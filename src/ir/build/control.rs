@@ -190,7 +190,9 @@ impl State {
                     let [if_true, if_false] = [then, otherwise].map(|arm| self.dissolve(arm).passed);
                     if_true.iter().zip(if_false).map(|(&a, b)| self.op(Op::Select, &[args[0], a, b])).collect()
                 }
-                None if exits == [then] || exits == [otherwise] => {
+                None if exits == [otherwise]
+                    || exits == [then] && [then, otherwise].iter().any(|&arm| self.is_private(arm)) =>
+                {
                     // The other arm always leaves, so this one can follow the `if`, where its values stay in sight.
                     self.push_construct(label, args, &[], &[]);
                     self.top_mut().reachable = true;
@@ -229,6 +231,14 @@ impl State {
         };
         let arms = arms.map(|arm| &self.function.regions[arm].stmts);
         arms[0].len() + arms[1].len() + types.len() <= SELECT_LIMIT && arms.into_iter().flatten().all(is_cheap)
+    }
+
+    /// Whether no other lane could tell when a region runs, so that it may change places with its fellow arm.
+    fn is_private(&self, region: RegionId) -> bool {
+        self.function.regions[region].stmts.iter().all(|stmt| {
+            let is_own_slot = matches!(stmt.inst, Inst::LoadSlot(_) | Inst::StoreSlot(_) | Inst::ClearSlot(_));
+            is_own_slot || stmt.inst.effect() == Effect::Pure
+        })
     }
 
     /// Moves a closed region's statements to the end of the current one, and gives what is left of it.

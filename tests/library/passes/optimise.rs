@@ -169,3 +169,21 @@ fn a_loop_waits_on_a_chain_only_if_its_work_depends_on_its_last_round() {
     };
     assert_eq!(["fneg sum", "from_bits i", "import i1 reads sum"].map(waits), [true, false, false]);
 }
+
+#[test]
+fn arms_that_write_memory_keep_their_order_though_the_second_leaves() {
+    let text = optimised(
+        "a: i64 = import i0 pure
+         c: bool = import i1 pure
+         scope s {
+           if l c {
+             store global trusted i32 +0 a, 0, 111
+           } else {
+             store global trusted i32 +0 a, 0, 222
+             exit s
+           }
+         }",
+    )
+    .to_string();
+    assert!(text.find("111").unwrap() < text.find("222").unwrap(), "{text}");
+}
