@@ -107,6 +107,25 @@ fn the_depth_test_passes_and_counts_the_same_before_and_after_shading() {
 }
 
 #[test]
+fn a_depth_bias_of_one_unit_wins_at_every_pixel() {
+    let (device, mut random) = (&Device::new().unwrap(), Rng::with_seed(4));
+    let (pipeline, output) = (pipeline(device, "", "", ""), image(device, FLOATS, 1));
+    let plain = GraphicsState { depth: Depth::LESS, ..plain_state() };
+    let mut biased = plain;
+    (biased.rasterization.depth_bias_enable, biased.rasterization.depth_bias.constant) = (true, -1.0);
+    for format in [vk::Format::D16_UNORM, vk::Format::X8_D24_UNORM_PACK32].repeat(4) {
+        let mut slope = cover(0.0, [0.5; 4]);
+        slope.iter_mut().for_each(|corner| corner.position[2] = 0.2 + 0.6 * random.f32());
+        let depth = Attachment::clear(image(device, format, 1).view(), 1.0);
+        run(device, Rendering::color(color_attachment(device, &output, 1)).with_depth(depth), &pipeline, |list| {
+            draw(device, list, &plain, &slope);
+            draw(device, list, &biased, &slope.map(|corner| corner.colored([1.0; 4])));
+        });
+        assert_pixels(output.read::<[f32; 4]>(device).unwrap(), |_| [1.0; 4]);
+    }
+}
+
+#[test]
 fn stencil_values_follow_their_operations() {
     let device = &Device::new().unwrap();
     let (tiles, mut random) = (Tiles::random(3), Rng::with_seed(3));

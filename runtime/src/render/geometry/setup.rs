@@ -121,7 +121,8 @@ impl DepthBias {
     pub(super) fn offset(&self, format: &TileFormat, corners: &[Corner; 3], planes: &Primitive) -> f32 {
         const EXPONENT: u32 = 0xff << 23;
         let resolvable = match format.depth_scale() {
-            Some(scale) => 1.0 / scale,
+            // One step could be lost in rounding. Two are the most that Vulkan allows.
+            Some(scale) => 2.0 / (scale + 1.0),
             None => {
                 let deepest = corners.iter().fold(0.0, |most, corner| corner.values[linear::DEPTH].abs().max(most));
                 f32::from_bits(deepest.to_bits() & EXPONENT) * f32::EPSILON
