@@ -10,8 +10,10 @@ use crate::ir::{End, Function, Inst, Kind, Op, Region, Value};
 
 /// With fewer statements than this for each link of the chain, two registers' worth of lanes leave units idle.
 const BUSY: usize = 6;
+/// The shortest chain whose gaps are worth more than the values that further lanes push out of registers.
+const LONG: usize = 8;
 
-/// Whether `function` has loops, and each innermost one is mostly chain.
+/// Whether `function` has loops, and each innermost one is mostly one long chain.
 pub fn waits_on_chains(function: &Function) -> bool {
     let tree = Tree::new(function);
     let loops = tree.labels().filter_map(|label| match function.constructs[label].kind {
@@ -28,7 +30,7 @@ pub fn waits_on_chains(function: &Function) -> bool {
         && innermost.all(|&(label, body)| {
             let body = &function.regions[body];
             let chain = chain(function, &function.constructs[label].params, body, &mut links);
-            chain.is_some_and(|chain| body.stmts.len() < BUSY * chain)
+            chain.is_some_and(|chain| chain >= LONG && body.stmts.len() < BUSY * chain)
         })
 }
 
