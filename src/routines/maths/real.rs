@@ -214,15 +214,18 @@ impl<'b> Real<'b> {
         (significand.unless(zero, self), zero.select(0, exponent))
     }
 
-    /// `self * 2^exponent`. The power is applied in two halves, as it may not fit where the product does.
+    /// `self * 2^exponent`. The power is applied in three steps, as it may not fit where the product does. The largest
+    /// comes last, so that only it rounds.
     pub fn scale(self, exponent: I32<'b>) -> Self {
         let (fraction_bits, bias) = self.format();
-        let exponent = exponent.clamp(2 - 2 * bias, 2 * bias);
+        let step = |exponent: I32<'b>| exponent.clamp(1 - bias, bias);
+        let last = step(exponent);
+        let middle = step(exponent - last);
         let power = |exponent: I32<'b>| {
             let field = Int::from((exponent + bias).unsigned()).resize(self.bits().width(), Signedness::Unsigned);
             Self::from_bits(field.shift(Op::Shl, fraction_bits))
         };
-        self * power(exponent >> 1) * power(exponent - (exponent >> 1))
+        self * power(step(exponent - last - middle)) * power(middle) * power(last)
     }
 
     /// The number of fraction bits, and the exponent's bias.

@@ -31,8 +31,8 @@ impl<'a> Emitter<'a> {
             Fract => self.map_reals(it, &|[x]| x.fract()),
             FAbs => self.map_reals(it, &|[x]| x.abs()),
             FSign => self.map_reals(it, &|[x]| x.sign()),
-            Radians => self.map_reals(it, &|[x]| x * 1f64.to_radians()),
-            Degrees => self.map_reals(it, &|[x]| x * 1f64.to_degrees()),
+            Radians => self.times_constant(it, 1f64.to_radians()),
+            Degrees => self.times_constant(it, 1f64.to_degrees()),
             Sqrt => self.map_reals(it, &|[x]| x.sqrt()),
             InverseSqrt => self.map_reals(it, &|[x]| x.inverse_sqrt()),
             FMin => self.map_reals(it, &|[x, y]| x.extreme(Op::FMin, y)),
@@ -183,6 +183,13 @@ impl<'a> Emitter<'a> {
         let (shape, reals) = self.any_reals(it, 0)?;
         let exponents = self.ints(it.args.id(1)?, shape.count())?;
         self.real_result(it, reals.iter().zip(exponents).map(|(x, exponent)| x.scale(exponent.saturated_word())))
+    }
+
+    /// The factor is first rounded to the result's type (Vulkan, "Precision of GLSL.std.450 Instructions").
+    fn times_constant(&mut self, it: Operation<'a>, factor: f64) -> Result<Object> {
+        let is_half = self.types.numeric(it.ty)?.scalar == Scalar::Float(16);
+        let factor = if is_half { half::f16::from_f64(factor).to_f64() } else { factor };
+        self.map_reals(it, &|[x]| x * factor)
     }
 
     fn pack(&mut self, it: Operation<'a>, count: usize, f: fn(&[F32<'a>]) -> U32<'a>) -> Result<Object> {

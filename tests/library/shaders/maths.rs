@@ -159,6 +159,16 @@ fn floats_split_and_scale_exactly_at_both_widths() {
 }
 
 #[test]
+fn scaling_reaches_across_the_whole_range_and_rounds_once() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let finite = |_| [random.u32(1..f32::INFINITY.to_bits()), random.i32(-400..400).cast_unsigned()];
+    let source = "uint f(uvec2 x) { return floatBitsToUint(ldexp(uintBitsToFloat(x.x), int(x.y))); }";
+    check("ldexp", &function("uvec2", "uint", source), &Vec::from_iter((0..4000).map(finite)), |[x, exponent]| {
+        ((f64::from(f32::from_bits(x)) * 2f64.powi(exponent.cast_signed())) as f32).to_bits()
+    });
+}
+
+#[test]
 fn an_exponent_of_64_bits_is_not_cut() {
     let stage = Asm {
         annotations: r#"%glsl = OpExtInstImport "GLSL.std.450""#,

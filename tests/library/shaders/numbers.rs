@@ -154,6 +154,15 @@ fn half_arithmetic_rounds_after_each_step() {
 }
 
 #[test]
+fn half_angles_convert_by_half_constants() {
+    let source = "f16vec2 f(f16vec2 x) { return f16vec2(degrees(x.x), radians(x.y)); }";
+    let inputs = Vec::from_iter((1..0x5800u16).step_by(7).map(|bits| [bits; 2]));
+    check("f16 angles", &function("f16vec2", "f16vec2", source), &inputs, |[bits, _]| {
+        [1f64.to_degrees(), 1f64.to_radians()].map(|factor| (f16::from_bits(bits) * f16::from_f64(factor)).to_bits())
+    });
+}
+
+#[test]
 fn quantising_flushes_denormals_and_overflows() {
     let stage = Asm::new("f32", "f32", "%y = OpQuantizeToF16 %f32 %x").stage();
     let found: Vec<u32> = map(&stage, &[1.0004f32, -1e-5, 6.2e-5, 70_000.0]);
