@@ -98,7 +98,11 @@ pub fn to_int(x: Real<'_>, width: u32, signedness: Signedness) -> Int<'_> {
             let low = high.mul_add(-TWO_TO_32, whole);
             return Int::concatenate(&[to_int(low, 32, Unsigned), to_int(high, 32, signedness)]);
         }
-        (32, Unsigned) if x.is_double() => (b.typed::<f64>(x.value()).trunc() - TWO_TO_31).to_i32().unsigned() ^ SIGN,
+        (32, Unsigned) if x.is_double() => {
+            // It saturates, as the conversion of an f32 does.
+            let whole = b.splat(f64::from(u32::MAX)).min(b.typed::<f64>(x.value()).trunc());
+            (whole - TWO_TO_31).to_i32().unsigned() ^ SIGN
+        }
         (32, Unsigned) => x.single().to_u32(),
         _ => b.typed(b.op(Op::FToS, &[x.value()])),
     };

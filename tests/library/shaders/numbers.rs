@@ -127,6 +127,13 @@ fn doubles_truncate_to_wide_integers() {
 }
 
 #[test]
+fn floats_of_both_widths_saturate_to_unsigned_words() {
+    let inputs = [-1e20, -1.5, 7.9, 3e9, 4294967296.0, 4e10, 1e20, f32::INFINITY, f32::NAN];
+    let source = expression("float", "uvec2", "uvec2(uint(x), uint(double(x)))");
+    check("saturation", &source, &inputs, |x| [x as u32; 2]);
+}
+
+#[test]
 fn a_double_rounds_to_a_half_in_one_step() {
     // A number a hair from the midpoint of two halves rounds to that midpoint as an f32.
     let cases = (0..f16::MAX.to_bits()).flat_map(|low| {
