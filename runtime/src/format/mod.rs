@@ -178,6 +178,11 @@ impl Format {
         }
     }
 
+    /// Whether the [decoded](Self::decoded) form has an alpha channel that this format lacks.
+    pub fn decodes_with_padding(&self) -> bool {
+        matches!(self.codec(), Some(Codec::Bc1Rgb | Codec::Bc6h | Codec::Etc2Rgb))
+    }
+
     /// The compression scheme, if there is one.
     pub fn codec(&self) -> Option<Codec> {
         match self.class {

@@ -92,7 +92,10 @@ impl ImageView {
         let aspects: SmallVec<[_; 2]> = image.each_aspect(info.aspects)?.collect();
         let surfaces = aspects.iter().map(|&aspect| surface(aspect, info.levels.start)).collect::<Result<_>>()?;
         let levels = info.levels.clone().map(|level| surface(aspects[0], level)).collect::<Result<Vec<_>>>()?;
-        let descriptor = ImageDescriptor::new(&levels, info.swizzle);
+        // A missing alpha reads as one even in the border (Vulkan, "Border Replacement").
+        let is_missing = |source| source == Swizzle::A && format.decodes_with_padding();
+        let swizzle = info.swizzle.map(|source| if is_missing(source) { Swizzle::One } else { source });
+        let descriptor = ImageDescriptor::new(&levels, swizzle);
         Ok(Self(Arc::new(Shared { image: image.clone(), info: info.clone(), surfaces, descriptor })))
     }
 

@@ -202,3 +202,18 @@ fn the_centre_of_a_texel_is_that_texel_whatever_the_other_lanes_do() {
         assert!(probe.run(linear, &mixed).into_iter().step_by(2).eq(nearest), "{format:?}");
     }
 }
+
+#[test]
+fn the_border_fills_only_the_channels_that_a_compressed_format_has() {
+    let device = Device::new().unwrap();
+    let probe = Probe::new(&device, "uniform sampler2D", "textureLod(t, p.xy, 0.0)");
+    let border = Border::Float([0.25; 4]);
+    let sampler = Sampler::new(&SamplerInfo { border, ..SamplerInfo::new(Filter::NEAREST, Mode::CLAMP_TO_BORDER) });
+    let sampler = sampler.unwrap();
+    let formats = [F::BC1_RGBA_UNORM_BLOCK, F::BC1_RGB_UNORM_BLOCK, F::BC6H_UFLOAT_BLOCK, F::ETC2_R8G8B8_UNORM_BLOCK];
+    for (format, alpha) in formats.into_iter().zip([0.25, 1.0, 1.0, 1.0]) {
+        let image = Image::new(&device, &ImageInfo::new_2d(format, 4, 4)).unwrap();
+        let found = probe.run(Resource::Sampled(image.view(), sampler.clone()), &[[[-1.0; 4]; 2]]);
+        assert_close(found[0], [0.25, 0.25, 0.25, alpha], 0.004, format);
+    }
+}
