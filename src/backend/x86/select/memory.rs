@@ -1,13 +1,13 @@
 //! Loads and stores.
 //!
-//! Lanes at scattered places are moved one by one, with their offsets read back from the frame: CPUs differ widely in
-//! how slow their gather and scatter instructions are, and this moves up to four words for the price of one.
+//! Lanes at scattered places are moved one by one, with their offsets in general registers: CPUs differ widely in how
+//! slow their gather and scatter instructions are, and this moves up to four words for the price of one.
 
 use iced_x86::Code::*;
 
 use super::{Selector, put};
 use crate::backend::narrow::{Load, Piece, QUAD, QUAD_SIZE, Reg, Store, WORD_SIZE, powers_of_two};
-use crate::backend::x86::machine::{Address, Arg, Base, Modifier, STAGED_OFFSETS, STAGED_ROWS, Step, Var};
+use crate::backend::x86::machine::{Address, Arg, Base, Modifier, Role, STAGED_OFFSETS, STAGED_ROWS, Step, Var};
 use crate::backend::x86::opcodes::*;
 use crate::backend::x86::registers::Size;
 use crate::ir::Element;
@@ -21,6 +21,15 @@ impl Piece {
     fn register(self) -> Size {
         Size::of_vector(self.size.into())
     }
+}
+
+/// Where a gather finds its lanes' offsets.
+#[derive(Clone, Copy)]
+enum Offsets {
+    /// In the frame, with AVX-512.
+    Staged(Address),
+    /// In a register for each quad. On Zen 3 a gather from these takes 7 cycles, and one through the frame 16.
+    Quads([Var; 2]),
 }
 
 impl Selector<'_> {
@@ -60,15 +69,41 @@ impl Selector<'_> {
         (address, staged)
     }
 
+    /// Gets an access's vector of offsets ready to be read a lane at a time, and gives the address that they add to.
+    fn open_offsets(&mut self, access: Reg) -> (Address, Offsets) {
+        if self.avx512 {
+            let (address, staged) = self.stage_offsets(access);
+            return (address, Offsets::Staged(staged));
+        }
+        let (address, offsets) = self.address_without_offset(access);
+        let offsets = self.read(offsets);
+        let quad = |start: usize| self.bring_down(offsets, Piece { start: start as u8, size: QUAD_SIZE as u8 });
+        (address, Offsets::Quads([0, QUAD_SIZE].map(quad)))
+    }
+
+    /// Reads the offset of `lane`, and that of the next too if `into` has 64 bits.
+    fn read_offsets(&mut self, into: Var, offsets: Offsets, lane: usize) {
+        let (lanes, load, first, later) = match into.size {
+            Size::Bits32 => (1, Mov_r32_rm32, VEX_Vmovd_rm32_xmm, VEX_Vpextrd_rm32_xmm_imm8),
+            _ => (2, Mov_r64_rm64, VEX_Vmovq_rm64_xmm, VEX_Vpextrq_rm64_xmm_imm8),
+        };
+        match (offsets, lane % QUAD / lanes) {
+            (Offsets::Staged(staged), _) => put!(self, load, into, staged.plus(lane * WORD_SIZE)),
+            (Offsets::Quads(quads), 0) => put!(self, first, into, quads[lane / QUAD]),
+            (Offsets::Quads(quads), index) => put!(self, later, into, quads[lane / QUAD], index as u8),
+        }
+    }
+
     fn gather(&mut self, reg: Reg, words: usize, row: usize) {
-        let (address, staged) = self.stage_offsets(reg);
-        let (result, offset) = (self.write(reg), self.temporary(Size::Bits32));
+        let (address, offsets) = self.open_offsets(reg);
+        let result = self.var(reg, if self.avx512 { Role::Write } else { Role::WriteEarly });
+        let offset = self.temporary(Size::Bits32);
         let (lanes, place) = (QUAD / words, address.indexed(offset, 1));
         let spares = (lanes > 1).then(|| (self.temporary(Size::Xmm), self.temporary(Size::Bits64)));
         for quad in 0..self.function.vector_size / QUAD_SIZE {
-            let staged = staged.plus((quad * QUAD + row * lanes) * WORD_SIZE);
+            let first = quad * QUAD + row * lanes;
             let Some((spare, both)) = spares else {
-                put!(self, Mov_r32_rm32, offset, staged);
+                self.read_offsets(offset, offsets, first);
                 match quad {
                     0 => put!(self, LOAD_QUAD, result.sized(Size::Xmm), place),
                     _ => put!(self, INSERT_QUAD, result, result, place, quad as u8),
@@ -76,9 +111,9 @@ impl Selector<'_> {
                 continue;
             };
             let into = if quad == 0 { result.sized(Size::Xmm) } else { spare };
-            // Loads are what limits this, so each fetches two offsets.
+            // Fetching offsets is what limits this, so they come two at a time.
             for lane in (0..lanes as u8).step_by(2) {
-                put!(self, Mov_r64_rm64, both, staged.plus(usize::from(lane) * WORD_SIZE));
+                self.read_offsets(both, offsets, first + usize::from(lane));
                 put!(self, Mov_r32_rm32, offset, both.sized(Size::Bits32));
                 put!(self, Shr_rm64_imm8, both, 32);
                 for (lane, place) in [(lane, place), (lane + 1, address.indexed(both, 1))] {
