@@ -19,7 +19,7 @@ pub fn decode<'b>(format: &Format, words: &[U32<'b>]) -> Texel<'b> {
             Numeric::Sint => signed().unsigned(),
             Numeric::Uscaled => unsigned().signed().to_f32().to_bits(),
             Numeric::Sscaled => signed().to_f32().to_bits(),
-            Numeric::Srgb if index < 3 => srgb::to_linear(unsigned().signed().to_f32()).to_bits(),
+            Numeric::Srgb if index < 3 => srgb::to_linear(unsigned()).to_bits(),
             Numeric::Unorm | Numeric::Srgb => normalise(unsigned().signed(), channel.max()).to_bits(),
             Numeric::Snorm => normalise(signed(), channel.max() >> 1).max(-1.0).to_bits(),
             Numeric::Sfloat if channel.bits == 32 => unsigned(),

@@ -10,6 +10,9 @@ mod srgb;
 #[cfg(test)]
 mod tests;
 
+use std::cell::RefCell;
+
+use ash::vk;
 use quadrille_runtime::format::Format;
 use smallvec::{SmallVec, smallvec};
 
@@ -74,9 +77,23 @@ pub fn average<'b>(format: &Format, samples: &[Words<'b>; 4]) -> Words<'b> {
 
 /// Encodes one texel on the host, such as a clear value, by folding the constants through [`encode()`].
 pub fn pack(format: &Format, texel: [u32; 4]) -> [u32; 4] {
-    let b = Builder::new(None);
-    let words = encode(format, texel.map(|bits| b.splat(bits)));
-    std::array::from_fn(|index| words.get(index).and_then(|word| word.as_constant()).unwrap_or(0))
+    type Packed = ((vk::Format, [u32; 4]), [u32; 4]);
+    thread_local! {
+        /// Folding takes a fifth as long as a small frame, and frames repeat their clear values.
+        static RECENT: RefCell<[Option<Packed>; 4]> = const { RefCell::new([None; 4]) };
+    }
+    RECENT.with_borrow_mut(|recent| {
+        let key = (format.id, texel);
+        if let Some((_, words)) = recent.iter().flatten().find(|packed| packed.0 == key) {
+            return *words;
+        }
+        let b = Builder::new(None);
+        let words = encode(format, texel.map(|bits| b.splat(bits)));
+        let words = std::array::from_fn(|index| words.get(index).and_then(|word| word.as_constant()).unwrap_or(0));
+        recent.rotate_right(1);
+        recent[0] = Some((key, words));
+        words
+    })
 }
 
 /// The number of bits after the point in an f16, which the unsigned floats are cut from.

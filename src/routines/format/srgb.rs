@@ -2,18 +2,19 @@
 //!
 //! Both directions are minimax polynomials: a vector of them costs less than one gather from a table.
 
-use crate::ir::F32;
+use crate::ir::{F32, U32};
 
 /// Codes for each unit of light on the straight part of the curve, near black.
 const SLOPE: f32 = 12.92 * 255.0;
 
 /// The light of a code from 0 to 255, to within 0.0001 and within 0.1%. Black and white are exact.
-pub fn to_linear(code: F32<'_>) -> F32<'_> {
+pub fn to_linear(code: U32<'_>) -> F32<'_> {
     /// The last code on the straight part.
-    const KNEE: f32 = 10.0;
+    const KNEE: u32 = 10;
     /// How far the curve lies above the straight line, over the square of `rise`, as a polynomial in `rise`.
-    const EXCESS: [f32; 5] = [0.532_814_8, 0.646_786_9, -0.480_686_37, 0.316_553_33, -0.092_867_95];
-    let rise = code.mul_add(1.0 / (255.0 - KNEE), -KNEE / (255.0 - KNEE)).max(0.0);
+    const EXCESS: [f32; 5] = [8.876_547e-6, 4.398_078_3e-8, -1.334_128e-10, 3.586_051e-13, -4.294_072_2e-16];
+    // Multipliers limit this, so integers find the rise.
+    let [code, rise] = [code, code.sub_sat16(KNEE)].map(|number| number.signed().to_f32());
     (rise * rise).mul_add(polynomial(rise, &EXCESS), code * (1.0 / SLOPE))
 }
 

@@ -51,6 +51,7 @@ fn every_srgb_code_is_close_to_the_curve_and_rounds_at_the_middle() {
         let exact = srgb_to_linear(code.into());
         let light = f32::from_bits(unpack(format, [code, 0, 0, 0])[0]);
         assert!((f64::from(light) - exact).abs() <= (exact * 1e-3).min(1e-4), "{code}: {light}");
+        assert!(exact.fract() != 0.0 || f64::from(light) == exact, "{code}: {light}");
         for nearby in [-0.48, 0.48] {
             assert_eq!(pack_floats(format.id, [srgb_to_linear(f64::from(code) + nearby) as f32; 4]), code);
         }
