@@ -5,6 +5,7 @@ pub mod float_mode;
 pub mod format;
 pub mod image;
 pub mod memory;
+mod prefetch;
 pub mod render;
 pub mod scheduler;
 pub mod watchdog;

@@ -28,7 +28,7 @@ pub struct Scheduler {
 }
 
 /// What a task may use of the thread that runs it.
-#[repr(align(64))]
+#[repr(align(128))]
 pub struct Worker {
     index: usize,
     scratch: Vec<Line>,

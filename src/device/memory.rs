@@ -1,11 +1,13 @@
 //! Device memory, and buffers as ranges of it.
 
 use std::ops::{Bound, RangeBounds};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use bytemuck::Pod;
 use parking_lot::Mutex;
+use quadrille_runtime::image::{Decoded, ImageInfo, Layout};
 use quadrille_runtime::memory::Allocation;
+use rustc_hash::FxHashMap;
 
 use super::Device;
 use crate::error::{Result, ensure};
@@ -15,6 +17,8 @@ struct Shared {
     allocation: Allocation,
     /// The device's turn to touch memory, which keeps [`Buffer::read`] and [`Buffer::write`] apart from running work.
     turn: Arc<Mutex<()>>,
+    /// The decoded copies of its compressed images. Images of one shape at one offset have the same texels.
+    decoded: Mutex<FxHashMap<(u64, ImageInfo), Weak<Decoded>>>,
 }
 
 /// Bytes that buffers and images are placed in. They start as zeros. A clone refers to the same bytes.
@@ -24,7 +28,8 @@ pub struct Memory(Arc<Shared>);
 impl Memory {
     /// Allocates `size` bytes.
     pub fn new(device: &Device, size: u64) -> Result<Self> {
-        Ok(Self(Arc::new(Shared { allocation: Allocation::new(size)?, turn: device.0.turn.clone() })))
+        let (allocation, turn) = (Allocation::new(size)?, device.0.turn.clone());
+        Ok(Self(Arc::new(Shared { allocation, turn, decoded: Mutex::default() })))
     }
 
     /// The size in bytes.
@@ -45,7 +50,10 @@ impl Memory {
     /// Nothing may read or write the memory meanwhile.
     pub unsafe fn discard(&self) {
         // SAFETY: the caller's promise is the one that is needed.
-        unsafe { self.0.allocation.discard() }
+        unsafe {
+            self.0.allocation.discard();
+            self.0.decoded.lock().values().filter_map(Weak::upgrade).for_each(|decoded| decoded.texels().discard());
+        }
     }
 
     /// A buffer over a range of these bytes.
@@ -69,6 +77,22 @@ impl Buffer {
     /// A buffer of `size` zero bytes in memory of its own.
     pub fn new(device: &Device, size: u64) -> Result<Self> {
         Memory::new(device, size)?.buffer(..)
+    }
+
+    /// The decoded copy of the compressed image with `layout` in these bytes.
+    pub(super) fn decoded(&self, layout: &Layout) -> Result<Arc<Decoded>> {
+        let (mut all, key) = (self.memory.0.decoded.lock(), (self.offset, *layout.info()));
+        if let Some(shared) = all.get(&key).and_then(Weak::upgrade) {
+            return Ok(shared);
+        }
+        if all.len() == all.capacity() {
+            all.retain(|_, decoded| decoded.strong_count() > 0);
+            let live = all.len();
+            all.reserve(live);
+        }
+        let new = Arc::new(Decoded::new(layout, self.as_ptr())?);
+        all.insert(key, Arc::downgrade(&new));
+        Ok(new)
     }
 
     /// A buffer that holds a copy of `data`, in memory of its own.

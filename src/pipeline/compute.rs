@@ -119,7 +119,7 @@ impl ComputeProgram {
         }
         let (kernel, words) = (self.kernel(self.resources.keys(bound))?, self.resources.table_words());
         let mut table: SmallVec<[u64; 64]> = smallvec![0; words + READABLE_SLACK / size_of::<u64>()];
-        self.resources.fill(bound, &mut table[..words]);
+        self.resources.fill(scheduler, bound, &mut table[..words]);
 
         let is_small = steps.saturating_mul(self.work) < SERIAL_WORK;
         let tasks = if is_small { 1 } else { scheduler.threads() as u64 * TASKS_PER_THREAD };

@@ -9,11 +9,12 @@ use std::mem::offset_of;
 
 use quadrille_runtime::abi::{BufferDescriptor, Descriptor, PUSH_CONSTANT_BYTES, READABLE_SLACK};
 use quadrille_runtime::image::{ImageDescriptor, SamplerDescriptor, SamplerKey, ViewKey};
+use quadrille_runtime::scheduler::Scheduler;
 use smallvec::{SmallVec, smallvec};
 
 use super::Compiler;
-use crate::ir::{Builder, Lanes, Place, Ptr, Space, U32, Value, Values};
-use crate::routines::image::{self, Texture};
+use crate::ir::{Builder, Place, Ptr, Space, U32, Value, Values};
+use crate::routines::image::{self, FilterPaths, Texture};
 use crate::spirv::{Binding, ImageUse, Import, Shader};
 
 /// What is bound when a draw or dispatch runs.
@@ -120,15 +121,21 @@ impl Resources {
         self.entries.last().map_or(self.push_words, |(entry, start)| start + entry.words())
     }
 
-    /// Fills a table of [`table_words`](Self::table_words) words. It may be moved afterwards.
-    pub fn fill(&self, bound: &impl Bound, table: &mut [u64]) {
+    /// Fills a table of [`table_words`](Self::table_words) words. It may be moved afterwards. Compressed images that it
+    /// names are decoded at their first use.
+    pub fn fill(&self, scheduler: &Scheduler, bound: &impl Bound, table: &mut [u64]) {
         let push_constants = &bound.push_constants()[..self.push_words * WORD];
         bytemuck::cast_slice_mut(&mut table[..self.push_words]).copy_from_slice(push_constants);
         for &(entry, start) in &self.entries {
             let words = &mut table[start..][..entry.words()];
             match entry {
                 Entry::Buffer(binding, index) => words.copy_from_slice(&bound_buffer(bound, binding, index)),
-                Entry::Image(binding, index) => words[0] = address(bound_image(bound, (binding, index))),
+                Entry::Image(binding, index) => {
+                    let image = bound_image(bound, (binding, index));
+                    // SAFETY: `Bound` promises that what a descriptor points to is valid.
+                    image.decoded.iter().for_each(|decoded| unsafe { decoded.start_use_on(scheduler) });
+                    words[0] = address(image);
+                }
                 Entry::Sampler(binding, index) => words[0] = address(bound_sampler(bound, Some((binding, index)))),
                 Entry::Array(binding) => words.copy_from_slice(&match bound.descriptors(binding).0 {
                     [] => [address(&NOTHING), 0],
@@ -155,7 +162,7 @@ impl Resources {
 
     /// Gives push constants, buffers and images their meaning in a kernel whose table is at `table`.
     pub fn linker<'a>(&'a self, compiler: &'a Compiler, table: Ptr<'a>, keys: &'a ImageKeys) -> Linker<'a> {
-        Linker { resources: self, compiler, table, keys, has_close_lanes: false }
+        Linker { resources: self, compiler, table, keys, paths: FilterPaths::default() }
     }
 }
 
@@ -202,14 +209,13 @@ pub struct Linker<'a> {
     compiler: &'a Compiler,
     table: Ptr<'a>,
     keys: &'a ImageKeys,
-    has_close_lanes: bool,
+    paths: FilterPaths,
 }
 
 impl<'a> Linker<'a> {
-    /// Says whether each subgroup is a block of 4x2 pixels. Sharing texels among them pays only where selects are
-    /// cheap, as they are with AVX-512.
-    pub fn in_blocks(self, are_blocks: bool) -> Self {
-        Self { has_close_lanes: are_blocks && self.compiler.lanes() > Lanes::SUBGROUP, ..self }
+    /// Lets linear filters take `paths`.
+    pub fn with_filter_paths(self, paths: FilterPaths) -> Self {
+        Self { paths, ..self }
     }
 
     /// The results of an import, if it is one that the table serves.
@@ -272,14 +278,11 @@ impl<'a> Linker<'a> {
             pair((used.image, indices[0].as_constant()), used.sampler.map(|s| (s, indices[1].as_constant())));
         let position = elements.and_then(|pair| self.resources.pairs.binary_search(&pair).ok());
         match position.and_then(|position| self.keys.0.get(position)) {
-            Some(&(view_key, sampler_key)) => {
-                let has_close_lanes = self.has_close_lanes;
-                image::emit(
-                    &used.instruction,
-                    Texture { view_key, sampler_key, image, sampler, has_close_lanes },
-                    operands,
-                )
-            }
+            Some(&(view_key, sampler_key)) => image::emit(
+                &used.instruction,
+                Texture { view_key, sampler_key, image, sampler, paths: self.paths },
+                operands,
+            ),
             None => self.compiler.routines.call(b, &used.instruction, image, sampler, operands),
         }
     }

@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 
 use super::{Generator, Kernel};
 use crate::ir::{Builder, Function, Inst, Lanes, Ptr, Space, Type, Types, U32, Value, Values};
-use crate::routines::image::{self, Texture, from_bits, to_bits};
+use crate::routines::image::{self, FilterPaths, Texture, from_bits, to_bits};
 use crate::spirv::ImageInstruction;
 use crate::{Error, Result};
 
@@ -99,7 +99,7 @@ impl Routines {
                 sampler_key: SamplerKey::NULL,
                 image,
                 sampler,
-                has_close_lanes: false,
+                paths: FilterPaths::default(),
             };
             return image::emit(instruction, texture, operands);
         }
@@ -171,7 +171,7 @@ impl Callee {
             (argument.field(offset_of!(Argument, image)), argument.field(offset_of!(Argument, sampler)));
         let mask: U32 = argument.field(offset_of!(Argument, mask));
         b.when(((mask >> b.lane_index()) & 1).ne(0), || {
-            let texture = Texture { view_key, sampler_key, image, sampler, has_close_lanes: false };
+            let texture = Texture { view_key, sampler_key, image, sampler, paths: FilterPaths::default() };
             let results = image::emit(&self.instruction, texture, &operands);
             let words = results.into_iter().flat_map(|value| match b.ty(value) {
                 Type::I64 => vec![b.typed::<u64>(value).low(), b.typed::<u64>(value).high()],
@@ -215,6 +215,8 @@ unsafe extern "C" fn serve(context: u64, cells: *mut u32, lanes: u32, mask: u32)
                     .unwrap_or(SamplerDescriptor::null()),
             )
         };
+        // SAFETY: a live descriptor's memory is live.
+        image.decoded.iter().for_each(|decoded| unsafe { decoded.start_use() });
         let operands = cells.wrapping_add(ADDRESS_ROWS * lanes);
         let argument = Argument { image, sampler, operands, results: results.as_mut_ptr(), mask };
         if let Some(routine) = callee.routine((image.key, sampler.key)) {

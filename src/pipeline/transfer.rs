@@ -13,7 +13,7 @@ use super::{Compiler, Kernel, Variants};
 use crate::Result;
 use crate::ir::{Builder, F32, Function, Lanes, Place, Ptr, Space, Type, U32};
 use crate::routines::format::{self, Texel, Words};
-use crate::routines::image::{self, Texture};
+use crate::routines::image::{self, FilterPaths, Texture};
 use crate::spirv::{ImageInstruction, ImageOp, ImageOperands};
 
 /// What a blit reads, and where.
@@ -202,7 +202,7 @@ fn sample<'b>(
         sampler_key: SamplerKey { mag: filter, min: filter, unnormalised: true, ..SamplerKey::NULL },
         image: argument.field(offset_of!(BlitArgument, source)),
         sampler: argument.field(offset_of!(BlitArgument, sampler)),
-        has_close_lanes: false,
+        paths: FilterPaths::default(),
     };
     let texel = image::emit(&instruction, texture, &point.map(F32::value));
     std::array::from_fn(|channel| b.typed(texel[channel]))

@@ -1,8 +1,10 @@
 //! What a kernel reads of an image view or a texel buffer.
 
+use std::sync::Arc;
+
 use ash::vk;
 
-use super::{MAX_LEVELS, Surface};
+use super::{Decoded, MAX_LEVELS, Surface};
 
 /// Where one component of a view's texel comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,6 +74,8 @@ pub struct ImageDescriptor {
     pub key: ViewKey,
     /// The levels, of which `level_count` are filled in.
     pub levels: [LevelDescriptor; MAX_LEVELS],
+    /// What holds the texels if the image is compressed. It must be in use before a kernel reads them.
+    pub decoded: Option<Arc<Decoded>>,
 }
 
 // SAFETY: a descriptor never dereferences its pointer.
@@ -86,6 +90,7 @@ static NULL: ImageDescriptor = ImageDescriptor {
     sample_pitch: 0,
     key: ViewKey::NULL,
     levels: [LevelDescriptor { offset: 0, row_pitch: 0, width: 0, height: 0, slices: 0, slice_pitch: 0 }; MAX_LEVELS],
+    decoded: None,
 };
 
 impl ImageDescriptor {
@@ -104,6 +109,7 @@ impl ImageDescriptor {
             sample_pitch: first.sample_pitch as u32,
             key: ViewKey { format: first.format.id, swizzle, mipmapped: levels.len() > 1 },
             levels: NULL.levels,
+            decoded: None,
         };
         for (level, surface) in descriptor.levels.iter_mut().zip(levels) {
             let [width, height, slices] = surface.extent;

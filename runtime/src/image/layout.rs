@@ -6,6 +6,7 @@
 use ash::vk;
 use smallvec::SmallVec;
 
+use super::Surface;
 use crate::format::{Class, Format};
 
 /// The most bytes in an image, so that every offset fits the signed 32-bit index of a gather.
@@ -139,7 +140,7 @@ pub enum LayoutError {
 /// The place of one mip level of one plane. Offsets and pitches are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Level {
-    /// From the start of the image.
+    /// From the start of the image, or for a decoded plane from that of its [`Decoded`](super::Decoded).
     pub offset: u64,
     /// Width and height in blocks of the plane's format, and the number of slices.
     pub extent: [u32; 3],
@@ -169,13 +170,14 @@ pub struct Layout {
     format: &'static Format,
     planes: SmallVec<[Plane; 2]>,
     size: u64,
+    decoded_size: u64,
 }
 
 impl Layout {
     /// Checks `info` and lays the image out.
     pub fn new(info: &ImageInfo) -> Result<Self, LayoutError> {
         let format = info.check()?;
-        let mut layout = Self { info: *info, format, planes: SmallVec::new(), size: 0 };
+        let mut layout = Self { info: *info, format, planes: SmallVec::new(), size: 0, decoded_size: 0 };
         for aspect in [vk::ImageAspectFlags::COLOR, vk::ImageAspectFlags::DEPTH, vk::ImageAspectFlags::STENCIL] {
             if let Some(stored) = format.aspect(aspect) {
                 layout.push_plane(stored, None);
@@ -186,11 +188,13 @@ impl Layout {
                 layout.push_plane(source.decoded(), Some(source));
             }
         }
-        if layout.size > MAX_BYTES { Err(LayoutError::TooLarge(layout.size)) } else { Ok(layout) }
+        let size = layout.size + layout.decoded_size;
+        if size > MAX_BYTES { Err(LayoutError::TooLarge(size)) } else { Ok(layout) }
     }
 
     fn push_plane(&mut self, format: &'static Format, decoded_from: Option<&'static Format>) {
         let mut levels = Vec::with_capacity(self.info.levels as usize);
+        let size = if decoded_from.is_some() { &mut self.decoded_size } else { &mut self.size };
         for level in 0..self.info.levels {
             let [width, height, depth] = format.blocks(self.info.level_extent(level));
             let slices = depth * self.info.layers;
@@ -202,14 +206,8 @@ impl Layout {
             };
             let sample_pitch = row_pitch * u64::from(height);
             let slice_pitch = sample_pitch * u64::from(self.info.samples);
-            levels.push(Level {
-                offset: self.size,
-                extent: [width, height, slices],
-                row_pitch,
-                sample_pitch,
-                slice_pitch,
-            });
-            self.size += (slice_pitch * u64::from(slices)).next_multiple_of(ALIGNMENT);
+            levels.push(Level { offset: *size, extent: [width, height, slices], row_pitch, sample_pitch, slice_pitch });
+            *size += (slice_pitch * u64::from(slices)).next_multiple_of(ALIGNMENT);
         }
         self.planes.push(Plane { format, decoded_from, levels });
     }
@@ -227,6 +225,25 @@ impl Layout {
     /// The bytes of memory that the image needs, at a multiple of [`ALIGNMENT`].
     pub fn size(&self) -> u64 {
         self.size
+    }
+
+    /// The bytes of its decoded planes, which lie elsewhere.
+    pub fn decoded_size(&self) -> u64 {
+        self.decoded_size
+    }
+
+    /// All slices of a level that `plane` has, whose offset counts from `base`.
+    pub fn surface(&self, plane: &Plane, level: usize, base: *mut u8) -> Surface {
+        let level = &plane.levels[level];
+        Surface {
+            base: base.wrapping_add(level.offset as usize),
+            format: plane.format,
+            extent: level.extent,
+            samples: self.info.samples,
+            row_pitch: level.row_pitch as usize,
+            sample_pitch: level.sample_pitch as usize,
+            slice_pitch: level.slice_pitch as usize,
+        }
     }
 
     /// The plane that stores one aspect. For a compressed image it holds the blocks.

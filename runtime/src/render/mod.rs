@@ -23,7 +23,7 @@ pub use geometry::{Indices, LINE_WIDTHS, POINT_SIZES, Topology};
 pub use layout::*;
 pub use rasterizer::Rasterizer;
 pub use state::{
-    Counters, DepthBias, DepthTest, DrawInputs, DrawRange, DrawState, Entry, FragmentTraits, Raster, Strips,
+    Counters, DepthBias, DepthTest, DrawInputs, DrawRange, DrawState, Entry, FragmentTraits, Mode, Raster, Tuned,
     VertexOutputs,
 };
 pub use target::{Reduction, Target, TargetAttachment};

@@ -31,11 +31,20 @@ impl Entry {
     }
 }
 
-/// The source of a fragment kernel for strips of one primitive, which gives the packed kernel's bits faster.
-pub trait Strips: Send + Sync {
-    /// The kernel, if it is ready. `pixels` is about how many the caller has for it, so that it can be compiled once
-    /// that pays.
-    fn kernel(&self, pixels: u32) -> Option<Entry>;
+/// How a fragment kernel's lanes are filled. Both ways give the same bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// With quads from anywhere in the tile, each of its own primitive.
+    Packed,
+    /// With whole blocks of one primitive, whose planes and vertices are then loaded once.
+    Strips,
+}
+
+/// The source of fragment kernels that give the first kernel's bits faster, but take longer to compile.
+pub trait Tuned: Send + Sync {
+    /// The kernel for `mode`, if it is ready. `pixels` is about how many more the caller has for it, so that it can be
+    /// compiled once that pays.
+    fn kernel(&self, mode: Mode, pixels: u32) -> Option<Entry>;
 }
 
 /// What a vertex kernel writes.
@@ -79,10 +88,11 @@ pub struct FragmentTraits {
 /// A depth test that the rasterizer does before shading.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DepthTest {
-    /// The least and the greatest amount by which a sample's depth may exceed the stored one.
-    pub(super) passing: [f32; 2],
-    /// Whether every sample passes, whatever is stored.
-    pub(super) always: bool,
+    /// The bits that are kept, and those that are then flipped, of a sample's depth less the stored one.
+    pub(super) keep: u32,
+    pub(super) flip: u32,
+    /// The sample passes if the result is below this.
+    pub(super) limit: f32,
     /// Whether samples that pass store their depth.
     pub(super) write: bool,
 }
@@ -159,8 +169,8 @@ pub struct DrawState {
     /// Takes a [`FragmentArgs`](super::FragmentArgs) with quads from any primitives. Without it, the rasterizer's own
     /// depth test is all that happens to fragments.
     pub packed: Option<Entry>,
-    /// Stands in for `packed` on large primitives.
-    pub strips: Option<Arc<dyn Strips>>,
+    /// Stands in for `packed` once it is busy.
+    pub tuned: Option<Arc<dyn Tuned>>,
     /// What the vertex kernel writes.
     pub outputs: VertexOutputs,
     /// What the fragment kernels do.

@@ -6,7 +6,7 @@ mod view;
 use std::sync::Arc;
 
 use ash::vk;
-use quadrille_runtime::image::{ALIGNMENT, LayoutError, Plane, Surface};
+use quadrille_runtime::image::{ALIGNMENT, Decoded, LayoutError, Plane, Surface};
 
 pub use quadrille_runtime::format::{Channel, Class as FormatClass, Codec, Format, Numeric};
 pub use quadrille_runtime::image::{ImageInfo, Layout as ImageLayout, Swizzle};
@@ -29,6 +29,7 @@ impl From<LayoutError> for Error {
 struct Shared {
     layout: ImageLayout,
     bytes: Buffer,
+    decoded: Option<Arc<Decoded>>,
 }
 
 /// Texels in one to three dimensions, with mip levels, array layers or several samples. A clone refers to the same
@@ -41,7 +42,7 @@ impl Image {
     pub fn new(device: &Device, info: &ImageInfo) -> Result<Self> {
         let layout = ImageLayout::new(info)?;
         let bytes = Buffer::new(device, layout.size())?;
-        Ok(Self(Arc::new(Shared { layout, bytes })))
+        Self::in_bytes(layout, bytes)
     }
 
     /// An image in the [`ImageLayout::size`] bytes of `memory` from `offset`, which is a multiple of 64.
@@ -49,7 +50,12 @@ impl Image {
         let layout = ImageLayout::new(info)?;
         ensure!(offset.is_multiple_of(ALIGNMENT), "an image's offset must be a multiple of {ALIGNMENT}, not {offset}");
         let bytes = memory.buffer(offset..offset.saturating_add(layout.size()))?;
-        Ok(Self(Arc::new(Shared { layout, bytes })))
+        Self::in_bytes(layout, bytes)
+    }
+
+    fn in_bytes(layout: ImageLayout, bytes: Buffer) -> Result<Self> {
+        let decoded = (layout.decoded_size() > 0).then(|| bytes.decoded(&layout)).transpose()?;
+        Ok(Self(Arc::new(Shared { layout, bytes, decoded })))
     }
 
     /// The shape and format.
@@ -78,16 +84,14 @@ impl Image {
     pub(crate) fn surface(&self, plane: &Plane, level: u32) -> Result<Surface> {
         let levels = plane.levels.len();
         ensure!((level as usize) < levels, "there is no level {level} in an image of {levels}");
-        let level = &plane.levels[level as usize];
-        Ok(Surface {
-            base: self.bytes().as_ptr().wrapping_add(level.offset as usize),
-            format: plane.format,
-            extent: level.extent,
-            samples: self.info().samples,
-            row_pitch: level.row_pitch as usize,
-            sample_pitch: level.sample_pitch as usize,
-            slice_pitch: level.slice_pitch as usize,
-        })
+        let decoded = self.decoded().filter(|_| plane.decoded_from.is_some());
+        let base = decoded.map_or(self.bytes().as_ptr(), |decoded| decoded.texels().as_ptr());
+        Ok(self.layout().surface(plane, level as usize, base))
+    }
+
+    /// The decoded copy, if the image is compressed.
+    pub(crate) fn decoded(&self) -> Option<&Arc<Decoded>> {
+        self.0.decoded.as_ref()
     }
 
     /// Checks that `aspects` names one or more of this image's aspects, and yields each.

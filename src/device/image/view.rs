@@ -95,7 +95,8 @@ impl ImageView {
         // A missing alpha reads as one even in the border (Vulkan, "Border Replacement").
         let is_missing = |source| source == Swizzle::A && format.decodes_with_padding();
         let swizzle = info.swizzle.map(|source| if is_missing(source) { Swizzle::One } else { source });
-        let descriptor = ImageDescriptor::new(&levels, swizzle);
+        let decoded = image.decoded().filter(|_| format.codec().is_some()).cloned();
+        let descriptor = ImageDescriptor { decoded, ..ImageDescriptor::new(&levels, swizzle) };
         Ok(Self(Arc::new(Shared { image: image.clone(), info: info.clone(), surfaces, descriptor })))
     }
 

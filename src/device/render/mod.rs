@@ -212,7 +212,7 @@ impl Renderer {
         }
         for (table, resources) in self.tables.iter_mut().zip(resources) {
             table.resize(resources.map_or(0, |resources| resources.table_words()), 0);
-            resources.inspect(|resources| resources.fill(bound, table));
+            resources.inspect(|resources| resources.fill(&device.0.scheduler, bound, table));
         }
 
         let range = DrawRange {

@@ -4,7 +4,7 @@ use ash::vk;
 use quadrille_runtime::abi::READABLE_SLACK;
 use quadrille_runtime::format::Format;
 use quadrille_runtime::render::{
-    DrawState, FragmentConstants, Raster, Rect, Target, TileFormat, Topology, VertexStream, Viewport,
+    DrawState, FragmentConstants, Mode, Raster, Rect, Target, TileFormat, Topology, VertexStream, Viewport,
 };
 
 use super::Current;
@@ -44,6 +44,9 @@ pub fn state(
     let key = plan.key.filter(|_| !state.rasterization.discard);
     let varyings = key.as_ref().is_some_and(|key| key.shades);
     let fragment = key.map(|key| program.fragment_kernels(key, fragment_images)).transpose()?;
+    if let Some(fragment) = fragment.as_ref().filter(|_| paths.tuned && paths.eager) {
+        [Mode::Packed, Mode::Strips].into_iter().for_each(|mode| fragment.tune(mode));
+    }
     let attributes =
         program.attribute_locations().iter().map(|&location| fetch(state, location)).collect::<Result<_>>()?;
     let (vertex, outputs) = program.vertex_kernel(VertexKey { attributes, varyings }, vertex_images)?;
@@ -51,8 +54,8 @@ pub fn state(
     let viewports = if outputs.viewport { MAX_VIEWPORTS } else { 1 };
     Ok(DrawState {
         vertex,
-        packed: fragment.as_ref().map(|fragment| fragment.packed.entry()),
-        strips: fragment.filter(|_| paths.strips).map(|fragment| fragment as _),
+        packed: fragment.as_ref().map(|fragment| fragment.first.entry()),
+        tuned: fragment.filter(|_| paths.tuned).map(|fragment| fragment as _),
         outputs,
         traits: plan.traits,
         topology,

@@ -29,6 +29,7 @@ impl Transfer {
     }
 
     fn add_blit(&mut self, source: &Region, target: &Region, mirror: [bool; 3], filter: Filter) -> Result<()> {
+        self.sampled = source.image.decoded().cloned();
         for (from, to) in aspect_pairs(source, target)? {
             let plane = source.image.layout().decoded_planes().next().map_or_else(|| source.image.plane(from), Ok)?;
             let (part, mut to) = (source.surface(plane)?, target.surface(target.image.plane(to)?)?);

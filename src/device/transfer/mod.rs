@@ -1,15 +1,18 @@
 //! Copies, blits, resolves and clears of images.
 //!
 //! A [`Transfer`] is checked when it is made, and reduced to [steps](step) on raw surfaces. It keeps their memory
-//! alive, so running it needs no further checks. Whatever writes compressed blocks ends by decoding them.
+//! alive, so running it needs no further checks. Whatever writes compressed blocks ends by decoding them, if their
+//! image is [in use](Decoded).
 
 mod blit;
 mod host;
 mod step;
 
+use std::sync::Arc;
+
 use ash::vk;
 use quadrille_runtime::format::Format;
-use quadrille_runtime::image::Surface;
+use quadrille_runtime::image::{Decoded, Surface};
 use smallvec::{SmallVec, smallvec};
 
 use self::step::{Action, Step};
@@ -56,6 +59,9 @@ pub struct Transfer {
     steps: SmallVec<[Step; 1]>,
     /// Holds all that the steps point into.
     _memory: SmallVec<[Memory; 2]>,
+    /// The decoded copy that the steps sample, and the one that they keep up to date.
+    sampled: Option<Arc<Decoded>>,
+    updated: Option<Arc<Decoded>>,
 }
 
 impl Transfer {
@@ -128,12 +134,19 @@ impl Transfer {
 
     /// Does the work. The caller has the device's turn.
     pub(crate) fn run(&self, device: &Device) -> Result<()> {
+        if let Some(sampled) = &self.sampled {
+            // SAFETY: `self` holds the source's memory.
+            unsafe { sampled.start_use_on(&device.0.scheduler) };
+        }
+        let decodes = self.updated.as_ref().is_some_and(|decoded| decoded.is_in_use());
+        let mut steps = self.steps.iter().filter(|step| decodes || !matches!(step.action, Action::Decode(_)));
         // SAFETY: the steps lie in the memory that `self` holds, and the turn keeps references out of it.
-        self.steps.iter().try_for_each(|step| unsafe { step.run(device) })
+        steps.try_for_each(|step| unsafe { step.run(device) })
     }
 
     fn on(region: &Region) -> Self {
-        Self { steps: SmallVec::new(), _memory: smallvec![region.image.bytes().memory().clone()] }
+        let (memory, updated) = (region.image.bytes().memory().clone(), region.image.decoded().cloned());
+        Self { steps: SmallVec::new(), _memory: smallvec![memory], sampled: None, updated }
     }
 
     fn between(source: &Region, target: &Region) -> Self {

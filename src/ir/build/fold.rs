@@ -130,7 +130,7 @@ impl State {
             Op::Shl | Op::UShr | Op::SShr if shift == 0 => a,
             Op::Sub => self.op_with(Op::Add, a, k.wrapping_neg()),
             Op::AndNot => self.op_with(Op::And, a, !k),
-            Op::Mul | Op::And | Op::UMin if k == 0 => self.constant(zero),
+            Op::Mul | Op::Mul16 | Op::UMulHigh16 | Op::And | Op::UMin if k == 0 => self.constant(zero),
             Op::Mul if k.is_power_of_two() => self.op_with(Op::Shl, a, k.ilog2().into()),
             Op::And if k == ty.mask() => a,
             Op::Or if k == ty.mask() => self.constant(Constant::new(ty, k)),

@@ -11,17 +11,16 @@ mod stage;
 mod state;
 mod vertex;
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use quadrille_runtime::render::{Entry, Strips, TileFormat, VertexOutputs};
+use quadrille_runtime::render::{Entry, TileFormat, VertexOutputs};
 
 pub use fragment::{FragmentKey, Plan};
 pub use shortcuts::{Paths, Shortcuts};
 pub use state::*;
 pub use vertex::{Fetch, Step, VertexKey};
 
-use self::fragment::{Behaviour, Mode, Recipe};
+use self::fragment::{Behaviour, FragmentStage, FragmentVariant};
 use self::linkage::Linkage;
 use self::stage::Stage;
 use self::vertex::VertexStage;
@@ -30,13 +29,6 @@ use crate::backend::Kernel;
 use crate::error::Result;
 use crate::ir::{Function, Lanes};
 use crate::spirv::Shader;
-
-/// How many pixels of large primitives a fragment variant shades before its strip kernel is compiled: about as many as
-/// take the time of that compile.
-const STRIPS_AFTER_PIXELS: u64 = 100_000;
-
-/// The greatest cost of a shader whose strip kernel takes two registers of lanes.
-const SHORT_SHADER: u32 = 400;
 
 /// A kernel with its lane count.
 pub struct Compiled {
@@ -61,53 +53,6 @@ pub struct GraphicsProgram {
     fragment: Arc<FragmentStage>,
     vertex_variants: Variants<(VertexKey, ImageKeys), Compiled>,
     fragment_variants: Variants<(FragmentKey, ImageKeys), FragmentVariant>,
-}
-
-/// What fragment kernels are built from, which a strip kernel needs long after its draw was recorded.
-struct FragmentStage {
-    compiler: Arc<Compiler>,
-    stage: Option<Stage>,
-    behaviour: Behaviour,
-    linkage: Linkage,
-}
-
-impl FragmentStage {
-    fn compile(&self, key: &FragmentKey, images: &ImageKeys, mode: Mode) -> Result<Compiled> {
-        let (compiler, stage) = (&*self.compiler, self.stage.as_ref());
-        let lanes = stage.map_or(compiler.lanes(), |stage| compiler.lanes_for(&stage.shader));
-        // A short shader is one chain of dependent operations, so a second register's worth of lanes runs in its gaps.
-        let is_short = mode == Mode::Strips && self.behaviour.cost <= SHORT_SHADER;
-        let lanes = if is_short { lanes.max(Lanes::new(2 * compiler.lanes().get())) } else { lanes };
-        let function = Recipe { compiler, stage, linkage: &self.linkage, key, images }.kernel(lanes, mode);
-        let name = stage.map_or("no shader", |stage| &stage.name);
-        Compiled::new(compiler, lanes, function, &format!("{name} ({mode:?})"))
-    }
-}
-
-/// The fragment kernels for one key.
-pub struct FragmentVariant {
-    /// The kernel that serves every primitive.
-    pub packed: Compiled,
-    stage: Arc<FragmentStage>,
-    key: FragmentKey,
-    images: ImageKeys,
-    strips: OnceLock<Option<Compiled>>,
-    /// How many pixels would have gone to the strip kernel.
-    demand: AtomicU64,
-}
-
-impl Strips for FragmentVariant {
-    fn kernel(&self, pixels: u32) -> Option<Entry> {
-        if self.strips.get().is_none() {
-            // One worker crosses the line and compiles, while the others go on with the packed kernel. If the compile
-            // fails they always will.
-            let before = self.demand.fetch_add(pixels.into(), Ordering::Relaxed);
-            if (before..before + u64::from(pixels)).contains(&STRIPS_AFTER_PIXELS) {
-                self.strips.get_or_init(|| self.stage.compile(&self.key, &self.images, Mode::Strips).ok());
-            }
-        }
-        self.strips.get()?.as_ref().map(Compiled::entry)
-    }
 }
 
 impl GraphicsProgram {
@@ -179,15 +124,7 @@ impl GraphicsProgram {
 
     /// The fragment kernels for `key`, which live as long as the program.
     pub fn fragment_kernels(&self, key: FragmentKey, images: ImageKeys) -> Result<Arc<FragmentVariant>> {
-        self.fragment_variants.get_for_images((key, images), |key, images| {
-            Ok(FragmentVariant {
-                packed: self.fragment.compile(key, images, Mode::Packed)?,
-                stage: self.fragment.clone(),
-                key: key.clone(),
-                images: images.clone(),
-                strips: OnceLock::new(),
-                demand: AtomicU64::new(0),
-            })
-        })
+        self.fragment_variants
+            .get_for_images((key, images), |key, images| FragmentVariant::new(&self.fragment, key, images))
     }
 }

@@ -6,7 +6,9 @@ pub struct Shortcuts(u64);
 
 impl Shortcuts {
     /// Every draw takes whichever suit it.
-    pub const ALL: Self = Self(u64::MAX);
+    pub const ALL: Self = Self(0x7777_7777_7777_7777);
+    /// The same, without waiting for a pipeline to be busy enough to repay its tuned kernels.
+    pub const EAGER: Self = Self(u64::MAX);
     /// Every draw takes the general path.
     pub const NONE: Self = Self(0);
 
@@ -17,8 +19,8 @@ impl Shortcuts {
 
     /// The switches after so many `changes` of state.
     pub(crate) fn after(self, changes: u32) -> Paths {
-        let bits = self.0.rotate_right(changes.wrapping_mul(3));
-        Paths { early_depth: bits & 1 != 0, deferral: bits & 2 != 0, strips: bits & 4 != 0 }
+        let bits = self.0.rotate_right(changes.wrapping_mul(4));
+        Paths { early_depth: bits & 1 != 0, deferral: bits & 2 != 0, tuned: bits & 4 != 0, eager: bits & 8 != 0 }
     }
 }
 
@@ -29,6 +31,8 @@ pub struct Paths {
     pub early_depth: bool,
     /// Samples that later draws hide may go unshaded.
     pub deferral: bool,
-    /// Large primitives may go to the strip kernel.
-    pub strips: bool,
+    /// Tuned fragment kernels may take the first one's place.
+    pub tuned: bool,
+    /// They are compiled at once.
+    pub eager: bool,
 }

@@ -6,6 +6,7 @@ use smallvec::smallvec;
 use crate::Result;
 use crate::ir::{Builder, Inst, Ptr, Scalar, Type, U32, Val, Value, Values};
 use crate::pipeline::{Compiler, ImageKeys, Optimised, Resources};
+use crate::routines::image::FilterPaths;
 use crate::spirv::{Import, Output, Shader};
 
 /// An optimised shader with the layout of its resource table.
@@ -29,17 +30,16 @@ impl Stage {
     }
 
     /// Runs the shader here with the resource table at `table`. `input` gives the bits of each input and built-in.
-    /// `in_blocks` says that each subgroup is a block of pixels.
     pub fn inline<'b>(
         &self,
         compiler: &Compiler,
         table: Ptr<'b>,
         images: &ImageKeys,
-        in_blocks: bool,
+        filter_paths: FilterPaths,
         mut input: impl FnMut(&Import, &[Value]) -> Option<Value>,
     ) -> Outputs<'b> {
         let b = table.builder();
-        let linker = self.resources.linker(compiler, table, images).in_blocks(in_blocks);
+        let linker = self.resources.linker(compiler, table, images).with_filter_paths(filter_paths);
         let mut types = FxHashMap::default();
         for stmt in self.shader.function.statements() {
             if let (Inst::Import(id, _), Some(&result)) = (stmt.inst, stmt.results.first()) {

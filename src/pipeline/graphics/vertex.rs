@@ -13,6 +13,7 @@ use super::stage::{Outputs, Stage};
 use crate::ir::{Builder, Element, Function, Lanes, Ptr, Space, Type, U32, Value};
 use crate::pipeline::{Compiler, ImageKeys};
 use crate::routines::format;
+use crate::routines::image::FilterPaths;
 use crate::spirv::{Import, Input, Output};
 
 /// How one attribute is fetched.
@@ -120,11 +121,12 @@ impl VertexStage {
             let wanted = if modes.has_side_effects || modes.uses_subgroups { slot.lt(count) } else { b.splat(true) };
             b.when(wanted, || {
                 let table = arguments.field(offset_of!(VertexArgs, resources));
-                let outputs = self.stage.inline(compiler, table, images, false, |import, _| match *import {
-                    Import::BuiltIn(built_in, _) => vertex.built_in(built_in),
-                    Import::Input(input) => self.fetch(&vertex, input, key),
-                    _ => None,
-                });
+                let outputs =
+                    self.stage.inline(compiler, table, images, FilterPaths::default(), |import, _| match *import {
+                        Import::BuiltIn(built_in, _) => vertex.built_in(built_in),
+                        Import::Input(input) => self.fetch(&vertex, input, key),
+                        _ => None,
+                    });
                 self.store_rows(arguments, slot, &outputs);
                 if key.varyings {
                     store_varyings(arguments, slot, linkage, &outputs);

@@ -61,6 +61,16 @@ impl<'b> Span<'b> {
         self.position & (ONE - 1)
     }
 
+    /// The span, where its fraction is known to be zero.
+    pub fn whole(self) -> Self {
+        Self { position: self.position.builder().splat(0), ..self }
+    }
+
+    /// Whether the second texel is known to have no weight.
+    pub fn is_whole(&self) -> bool {
+        self.position.as_constant() == Some(0)
+    }
+
     pub fn indices(&self) -> [U32<'b>; 2] {
         self.taps.map(|tap| tap.index)
     }
@@ -77,8 +87,8 @@ impl<'b> Axis<'b> {
         }
     }
 
-    /// The texels to blend, where one without weight may be any texel, or if `all_finite` any bits.
-    pub fn linear(self, all_finite: bool) -> Span<'b> {
+    /// The texels to blend, where one without weight may be any bits.
+    pub fn linear(self) -> Span<'b> {
         if self.wrap != Wrap::ClampToEdge {
             return self.exact();
         }
@@ -88,8 +98,7 @@ impl<'b> Axis<'b> {
         let position = position.clamp(0.0, self.edge() * ONE as f32).to_nearest_i32().unsigned();
         let first = position >> SUBTEXEL_BITS;
         let taps = [first, (first + 1).min(self.last())].map(|index| self.inside(index));
-        let adjacency = if all_finite { Adjacency::NextOrIdle } else { Adjacency::NextOrSame };
-        Span { taps, position, adjacency }
+        Span { taps, position, adjacency: Adjacency::NextOrIdle }
     }
 
     /// The very texels that Vulkan names, whatever their weights.

@@ -49,11 +49,9 @@ impl<'b> Reader<'b> {
         match format.channels[0].filter(|_| format.numeric == Numeric::Unorm) {
             Some(red) => {
                 let encoded = |value| format::field(red, &format::encode(format, [value; 4]));
-                compare::<u32>(
-                    op,
-                    encoded(reference.to_bits()),
-                    is_border.select(encoded(border), format::field(red, words)),
-                )
+                let stored: U32 = is_border.select(encoded(border), format::field(red, words));
+                // Neither has its top bit set, and every CPU compares signed numbers in one step.
+                compare(op, encoded(reference.to_bits()).signed(), stored.signed())
             }
             None => compare(op, reference, is_border.select::<u32>(border, format::decode(format, words)[0]).bitcast()),
         }
@@ -66,47 +64,54 @@ impl<'b> Reader<'b> {
             && self.reference.is_none()
     }
 
-    /// Whether any bits read as a finite number, which a weight of zero removes from the result.
-    pub fn is_always_finite(self) -> bool {
-        self.reference.is_some() || !matches!(self.view.format.numeric, Numeric::Sfloat | Numeric::Ufloat)
-    }
-
     /// Blends a footprint.
     pub fn filter(self, footprint: &Footprint<'b>) -> Color<'b> {
         let Footprint { texels, spans } = footprint;
+        let averages = self.sampler.key.reduction == Reduction::Average;
         let has_border = spans.iter().any(|span| span.taps[0].border.as_constant() != Some(false));
-        if self.blends_bytes() && !has_border {
+        if self.blends_bytes() && !has_border && !spans.iter().all(Span::is_whole) {
             let mut slices = texels.chunks(4).map(|slice| self.blend_bytes(slice, spans));
             let near = slices.next().expect("a footprint has texels");
             return slices.next().map_or(near, |far| self.mix(near, far, spans[2].fraction()));
         }
-        let mut weights: SmallVec<[F32; 8]> = smallvec![spans[0].position.builder().splat(1.0)];
-        for span in spans {
-            let seconds: SmallVec<[F32; 4]> = weights.iter().map(|&whole| whole * weight(span.fraction())).collect();
-            weights.iter_mut().zip(&seconds).for_each(|(whole, &second)| *whole -= second);
-            weights.extend(seconds);
+        if let Some(reference) = self.reference.filter(|_| averages) {
+            return [self.share_passing(reference, footprint); 4];
         }
-        if let Some(reference) = self.reference.filter(|_| self.sampler.key.reduction == Reduction::Average) {
-            let taps = texels.iter().zip(weights).enumerate();
-            let sum = taps.fold(reference.builder().splat(0.0), |sum, (position, (words, weight))| {
-                self.passes(reference, words, footprint.is_border(position)).select(weight + sum, sum)
-            });
-            return [sum; 4];
-        }
-        let color =
-            |(position, words): (usize, &Words<'b>)| self.read(words, footprint.is_border(position)).map(U32::bitcast);
-        let colors: SmallVec<[Color; 8]> = texels.iter().enumerate().map(color).collect();
+
+        // A weight of zero would not remove an infinite texel, so one without weight reads as zeros.
+        let has_floats = matches!(self.view.format.numeric, Numeric::Sfloat | Numeric::Ufloat);
+        let term = |(position, weight): (usize, F32<'b>)| {
+            let counts = footprint.counts(position) | !(averages && has_floats);
+            let words: Words = texels[position].iter().map(|&word| counts.select(word, 0)).collect();
+            (self.read(&words, footprint.is_border(position) & counts).map(U32::bitcast), weight)
+        };
+        let terms: SmallVec<[(Color, F32); 8]> = weights(spans).into_iter().map(term).collect();
         self.each_channel(|channel| {
-            let (first, rest) = (colors[0][channel], colors.iter().zip(&weights).skip(1));
-            match self.sampler.key.reduction {
-                Reduction::Average => {
-                    rest.fold(first * weights[0], |sum, (color, &weight)| color[channel].mul_add(weight, sum))
-                }
+            let (first, rest) =
+                (terms[0].0[channel], terms[1..].iter().map(|&(color, weight)| (color[channel], weight)));
+            if !averages {
                 // The first texel always has some weight.
-                _ => rest
-                    .fold(first, |best, (color, weight)| weight.gt(0.0).select(self.pick(best, color[channel]), best)),
+                return rest.fold(first, |best, (value, weight)| weight.gt(0.0).select(self.pick(best, value), best));
             }
+            let sum = rest.fold(first * terms[0].1, |sum, (value, weight)| value.mul_add(weight, sum));
+            // The terms that were left out would have made a negative zero positive.
+            if has_floats && terms.len() < texels.len() { sum + 0.0 } else { sum }
         })
+    }
+
+    /// The weight of the texels that pass the comparison. Weights have so few bits that every step is exact.
+    fn share_passing(self, reference: F32<'b>, footprint: &Footprint<'b>) -> F32<'b> {
+        let Footprint { texels, spans } = footprint;
+        let right = weight(spans[0].fraction());
+        let term = |position: usize, weight: F32<'b>| -> F32<'b> {
+            self.passes(reference, &texels[position], footprint.is_border(position)).select(weight, 0.0)
+        };
+        let mut sums: SmallVec<[F32; 4]> =
+            (0..texels.len()).step_by(2).map(|left| term(left, 1.0 - right) + term(left + 1, right)).collect();
+        for span in &spans[1..] {
+            sums = sums.chunks(2).map(|pair| (pair[1] - pair[0]).mul_add(weight(span.fraction()), pair[0])).collect();
+        }
+        sums[0]
     }
 
     /// Blends two slices or levels, of which the second has the weight `fraction`.
@@ -152,6 +157,20 @@ impl<'b> Reader<'b> {
             float(value) * (1.0 / (255 * ONE) as f32)
         })
     }
+}
+
+/// The position in a footprint of each texel that may have weight, and its weight.
+fn weights<'b>(spans: &[Span<'b>]) -> SmallVec<[(usize, F32<'b>); 8]> {
+    let mut weights: SmallVec<[_; 8]> = smallvec![(0, spans[0].position.builder().splat(1.0))];
+    for (axis, span) in spans.iter().enumerate().filter(|(_, span)| !span.is_whole()) {
+        for index in 0..weights.len() {
+            let (position, whole): (usize, F32) = weights[index];
+            let second = weight(span.fraction()) * whole;
+            weights[index].1 = whole - second;
+            weights.push((position | 1 << axis, second));
+        }
+    }
+    weights
 }
 
 /// A fixed-point weight as a float.

@@ -37,8 +37,9 @@ impl<'b> Footprint<'b> {
             }
             load_pairs(view, &rows, &spans[0])
         };
-        let is_flat = view.has_close_lanes && level.is_first() && slice.as_constant() == Some(0);
-        let texels = match is_flat.then(|| Window::around(view, level, spans)).flatten() {
+        let is_flat = level.is_first() && slice.as_constant() == Some(0);
+        let shares = view.paths.windows && is_flat && !spans.iter().all(Span::is_whole);
+        let texels = match shares.then(|| Window::around(view, level, spans)).flatten() {
             Some(window) => choose(window.fits, || window.load(view, level), each_lane),
             None => each_lane(),
         };
@@ -66,6 +67,12 @@ impl<'b> Footprint<'b> {
         Self { texels: choose(at_edge, || (0..4).map(across_edges).collect(), || texels), spans }
     }
 
+    /// Whether the texel at `position` has any weight.
+    pub fn counts(&self, position: usize) -> Bool<'b> {
+        let seconds = self.spans.iter().enumerate().filter(|(axis, _)| position >> axis & 1 != 0);
+        seconds.fold(self.texels[0][0].builder().splat(true), |counts, (_, span)| counts & span.fraction().ne(0))
+    }
+
     /// Whether the border colour takes the place of the texel at `position`.
     pub fn is_border(&self, position: usize) -> Bool<'b> {
         let taps = self.spans.iter().enumerate().map(|(axis, span)| span.taps[position >> axis & 1]);
@@ -77,7 +84,7 @@ impl<'b> Footprint<'b> {
 fn load_pairs<'b>(view: View<'b>, rows: &[U32<'b>], span: &Span<'b>) -> Texels<'b> {
     let (b, bytes, [left, right]) = (span.position.builder(), view.format.bytes, span.indices());
     let single = |row, column| format::load(b, view.format, view.texel(row, column));
-    if span.adjacency == Adjacency::Unknown || !bytes.is_power_of_two() || bytes > MAX_PAIRED_BYTES {
+    if span.is_whole() || span.adjacency == Adjacency::Unknown || !bytes.is_power_of_two() || bytes > MAX_PAIRED_BYTES {
         return rows.iter().flat_map(|&row| [single(row, left), single(row, right)]).collect();
     }
     // After an image's last texel this reads the slack that all memory has.

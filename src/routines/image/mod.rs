@@ -39,8 +39,18 @@ pub struct Texture<'b> {
     pub image: Ptr<'b>,
     /// The address of the sampler's descriptor, which only operations that have a sampler read.
     pub sampler: Ptr<'b>,
-    /// Whether a subgroup is a block of pixels and shuffles are cheap, so that it pays to look for texels that its lanes share.
-    pub has_close_lanes: bool,
+    /// The quick ways to filter that are worth their code.
+    pub paths: FilterPaths,
+}
+
+/// The cases that a linear filter looks for as it runs, besides that of every lane at the centre of a texel. None changes
+/// a result.
+#[derive(Clone, Copy, Default)]
+pub struct FilterPaths {
+    /// Every lane is on the middle of a row, or of a column, as in a separable blur.
+    pub lines: bool,
+    /// The lanes of each subgroup are so close that they can share a few rows of texels.
+    pub windows: bool,
 }
 
 /// Emits `instruction` on `args`, which are its [`ImageOperands`] in order.
@@ -58,8 +68,7 @@ pub fn emit(instruction: &ImageInstruction, texture: Texture, args: &[Value]) ->
         }
         return zeros;
     };
-    let view =
-        View { descriptor: texture.image, key: texture.view_key, format, has_close_lanes: texture.has_close_lanes };
+    let view = View { descriptor: texture.image, key: texture.view_key, format, paths: texture.paths };
     let sampling = || Sampling::new(&request, view, Sampler { descriptor: texture.sampler, key: texture.sampler_key });
     let texel = match instruction.op {
         ImageOp::Sample => sampling().sample(),

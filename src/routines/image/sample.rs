@@ -157,24 +157,20 @@ impl<'b, 'a> Sampling<'b, 'a> {
         if filter == Filter::Nearest {
             return self.texel(&level, axes.into_iter().map(Axis::nearest));
         }
-        let spans: Vector<_> = axes.iter().map(|axis| axis.linear(reader.is_always_finite())).collect();
-        let footprint = || self.footprint(&level, &axes, &spans);
-        if !level.is_first() || self.face.is_some() || spans.len() != 2 || reader.reference.is_some() {
-            return reader.filter(&footprint());
+        let spans: Vector<_> = axes.iter().map(|axis| axis.linear()).collect();
+        let blend = |spans: &[Span<'b>]| reader.filter(&self.footprint(&level, &axes, spans));
+        let is_flat = level.is_first() && self.face.is_none() && reader.reference.is_none();
+        let (true, &[across, down]) = (is_flat, &spans[..]) else { return blend(&spans) };
+
+        // Passes over the screen often sample where some of the four texels have no weight.
+        let is_whole = |position: U32<'b>| (position & (ONE - 1)).eq(0).all();
+        if !reader.view.paths.lines {
+            let is_centre = is_whole(across.position | down.position);
+            return b.choose(is_centre, || blend(&[across.whole(), down.whole()]), || blend(&spans));
         }
-        // Passes over the screen often sample at the centres of texels, where the other three have no weight.
-        let is_centre = ((spans[0].position | spans[1].position) & (ONE - 1)).eq(0);
-        let blend = || {
-            let footprint = footprint();
-            let blended = reader.filter(&footprint);
-            if reader.is_always_finite() {
-                return blended;
-            }
-            // A weight of zero would not remove an infinite neighbour.
-            let first = reader.read(&footprint.texels[0], footprint.is_border(0));
-            reader.each_channel(|channel| is_centre.select(first[channel].bitcast::<f32>(), blended[channel]))
-        };
-        b.choose(is_centre.all(), || self.texel(&level, spans.iter().map(|span| span.taps[0])), blend)
+        let in_rows =
+            |down| b.choose(is_whole(across.position), || blend(&[across.whole(), down]), || blend(&[across, down]));
+        b.choose(is_whole(down.position), || in_rows(down.whole()), || in_rows(down))
     }
 
     /// The one texel that has a tap on each axis.

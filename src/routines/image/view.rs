@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use quadrille_runtime::format::Format;
 use quadrille_runtime::image::{ImageDescriptor, LevelDescriptor, SamplerDescriptor, SamplerKey, Swizzle, ViewKey};
 
+use super::FilterPaths;
 use crate::ir::{F32, Place, Ptr, Space, U32};
 use crate::routines::format::{Texel, missing_channel};
 
@@ -14,8 +15,7 @@ pub(super) struct View<'b> {
     pub descriptor: Ptr<'b>,
     pub key: ViewKey,
     pub format: &'static Format,
-    /// See [`Texture::has_close_lanes`](super::Texture::has_close_lanes).
-    pub has_close_lanes: bool,
+    pub paths: FilterPaths,
 }
 
 /// A [`LevelDescriptor`] in each lane.
@@ -99,10 +99,13 @@ pub(super) struct Sampler<'b> {
 }
 
 impl<'b> Sampler<'b> {
-    /// One channel of the border colour, within the range of `format`.
+    /// One channel of the border colour, within the range of `format`. A normalised one has no negative zero.
     pub fn border(self, format: &Format, channel: usize) -> U32<'b> {
         let bits: U32 = self.descriptor.field(offset_of!(SamplerDescriptor, border) + channel * size_of::<u32>());
-        format.numeric.normalised_range().map_or(bits, |[low, high]| bits.bitcast::<f32>().clamp(low, high).to_bits())
+        format
+            .numeric
+            .normalised_range()
+            .map_or(bits, |[low, high]| (bits.bitcast::<f32>().clamp(low, high) + 0.0).to_bits())
     }
 
     pub fn lod_bias(self) -> F32<'b> {

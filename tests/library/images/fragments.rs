@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use quadrille::vk::{Filter, Format as F, SamplerAddressMode as Mode};
 use quadrille::{
-    Attachment, BindGroup, BindPoint, CommandList, Device, Draw, GraphicsPipeline, Image, ImageInfo, Rendering,
-    Resource, SamplerInfo, Shader,
+    Attachment, BindGroup, BindPoint, CommandList, Device, Draw, GraphicsPipeline, Image, ImageInfo, Options,
+    Rendering, Resource, Sampler, SamplerInfo, Shader, Shortcuts,
 };
 use quadrille_shaders::{Stage, compile_glsl};
 
@@ -42,9 +42,61 @@ fn draw(device: &Device, pipeline: &GraphicsPipeline, image: Resource, map: [[f3
     target.read(device).unwrap()
 }
 
+/// A device whose first draws already take the paths of a busy pipeline.
+fn eager_device() -> Device {
+    let mut options = Options::default();
+    options.shortcuts = Shortcuts::EAGER;
+    Device::with_options(options).unwrap()
+}
+
+/// Maps of a 32x32 image that put every pixel on a texel's centre, on the middle of a row, and on that of a column.
+const WHOLE_MAPS: [[[f32; 2]; 3]; 3] = {
+    let (start, texel) = (-0.5, 1.0 / 32.0);
+    let [across, down] = [[texel, 0.0], [0.0, texel]];
+    [
+        [[start, start], across, down],
+        [[start + 0.25 * texel, start], across, down],
+        [[start, start + 0.25 * texel], across, down],
+    ]
+};
+
+#[test]
+fn texels_without_weight_change_nothing() {
+    let (device, mut random) = (eager_device(), Rng::with_seed(3));
+    let pipelines = ["0", "int(gl_FragCoord.z)"].map(|index| pipeline(&device, index));
+    let modes = [Mode::CLAMP_TO_EDGE, Mode::REPEAT, Mode::CLAMP_TO_BORDER];
+    for (format, mode) in FORMATS.into_iter().flat_map(|format| modes.map(|mode| (format, mode))) {
+        let texture = Texture::random(&device, &ImageInfo::new_2d(format, 32, 32), &mut random);
+        let image = texture.sampled(&SamplerInfo::new(Filter::LINEAR, mode));
+        for map in WHOLE_MAPS {
+            let [inline, general] = pipelines.each_ref().map(|pipeline| draw(&device, pipeline, image.clone(), map));
+            assert!(inline == general, "{format:?} with {mode:?} at {map:?}");
+        }
+    }
+}
+
+#[test]
+fn an_infinite_texel_reaches_only_the_pixels_that_give_it_weight() {
+    let device = eager_device();
+    let mut texels = [-0.0; 32 * 32];
+    texels[5 * 32 + 9] = f32::INFINITY;
+    let image = Image::with_data(&device, &ImageInfo::new_2d(F::R32_SFLOAT, 32, 32), &texels).unwrap();
+    let sampler = Sampler::new(&SamplerInfo::new(Filter::LINEAR, Mode::CLAMP_TO_EDGE)).unwrap();
+    let reached: [&[_]; 3] = [&[[25, 21]], &[[24, 21], [25, 21]], &[[25, 20], [25, 21]]];
+    for pipeline in ["0", "int(gl_FragCoord.z)"].map(|index| pipeline(&device, index)) {
+        for (map, reached) in WHOLE_MAPS.into_iter().zip(reached) {
+            let pixels = draw(&device, &pipeline, Resource::Sampled(image.view(), sampler.clone()), map);
+            for (pixel, [red, ..]) in (0..).zip(pixels) {
+                let expected = if reached.contains(&[pixel % SIZE, pixel / SIZE]) { f32::INFINITY } else { 0.0 };
+                assert_eq!(red.to_bits(), expected.to_bits(), "{red} in pixel {pixel} at {map:?}");
+            }
+        }
+    }
+}
+
 #[test]
 fn shared_texels_give_the_bits_of_the_general_path() {
-    let (device, mut random) = (Device::new().unwrap(), Rng::with_seed(1));
+    let (device, mut random) = (eager_device(), Rng::with_seed(1));
     let pipelines = ["0", "int(gl_FragCoord.z)"].map(|index| pipeline(&device, index));
     let modes = [Mode::CLAMP_TO_EDGE, Mode::REPEAT, Mode::CLAMP_TO_BORDER];
     for (format, mode) in FORMATS.into_iter().flat_map(|format| modes.map(|mode| (format, mode))) {

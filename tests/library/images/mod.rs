@@ -1,5 +1,6 @@
 //! Images: what shaders read and write, and what transfers do, against plain references.
 
+mod compressed;
 mod direct;
 mod fragments;
 mod reference;

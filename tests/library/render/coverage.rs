@@ -59,6 +59,33 @@ fn triangles_cover_the_samples_that_the_fill_rule_says() {
 }
 
 #[test]
+fn large_triangles_with_level_and_upright_edges_end_at_them_and_at_the_scissor() {
+    let device = &Device::new().unwrap();
+    let pipeline = pipeline(device, "", "", "");
+    let mut random = Rng::with_seed(4);
+    let mut corners = Vec::new();
+    for _ in 0..100 {
+        let [a, b] = [(); 2].map(|()| anywhere(&mut random).map(|value| value / 32 * 32));
+        corners.extend([a, [b[0], a[1]], [[a[0], b[0]][random.usize(..2)], b[1]]]);
+    }
+    let vertices: Vec<Vertex> = corners.iter().copied().map(vertex).collect();
+    let mut state = adding_state();
+    for ([left, top], samples) in [([0, 0], 1), ([0, 0], 4), ([13, 3], 1), ([129, 35], 4)] {
+        let extent = vk::Extent2D { width: 300, height: 70 };
+        state.viewports.scissors[0] = Some(vk::Rect2D { offset: vk::Offset2D { x: left, y: top }, extent });
+        let positions = if samples == 1 { &[[128; 2]][..] } else { &STANDARD_SAMPLES };
+        assert_pixels(hits(render(device, &pipeline, &state, samples, &vertices)), |[x, y]| {
+            let hits = |position: &Snapped| {
+                let sample = [i64::from(x) * 256 + position[0], i64::from(y) * 256 + position[1]];
+                corners.chunks(3).filter(|triangle| is_inside(triangle, sample)).count()
+            };
+            let is_kept = (left..left + 300).contains(&x) && (top..top + 70).contains(&y);
+            if is_kept { positions.iter().map(hits).sum::<usize>() as f32 / samples as f32 } else { 0.0 }
+        });
+    }
+}
+
+#[test]
 fn adjoining_triangles_leave_no_gap_and_no_double_hit() {
     let device = &Device::new().unwrap();
     let pipeline = pipeline(device, "", "", "");

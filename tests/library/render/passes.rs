@@ -1,6 +1,6 @@
 //! Attachments through a rendering: areas, clears, layers, views, and flushes along the way.
 
-use quadrille::{AttachmentSlot, Depth, Error};
+use quadrille::{AttachmentSlot, Depth, Error, Load};
 
 use super::*;
 
@@ -33,6 +33,35 @@ fn only_the_render_area_changes_whatever_the_texel_size() {
                 (3..135).contains(&x) && (11..75).contains(&y) || (251..293).contains(&x) && (5..34).contains(&y);
             if is_zeroed { &[0; 16][..bytes] } else { &before[(y * SIZE[0] as i32 + x) as usize * bytes..][..bytes] }
         });
+    }
+}
+
+#[test]
+fn what_an_attachment_held_stays_wherever_draws_do_not_replace_it() {
+    let device = &Device::new().unwrap();
+    let mut only_red = plain_state();
+    only_red.color.attachments[0].write_mask = vk::ColorComponentFlags::R;
+    let mut one_sample_short = plain_state();
+    one_sample_short.multisample.sample_mask = 0b0111;
+    let hole = "if (gl_FragCoord.xy == vec2(200.5, 40.5)) discard";
+    // What becomes of the pixel at (200, 40), which starts as ones and is drawn with twos.
+    let cases = [
+        (plain_state(), 1, "", [2.0; 4]),
+        (plain_state(), 4, "", [2.0; 4]),
+        (plain_state(), 1, hole, [1.0; 4]),
+        (adding_state(), 1, "", [3.0; 4]),
+        (only_red, 1, "", [2.0, 1.0, 1.0, 1.0]),
+        (one_sample_short, 4, "", [1.75; 4]),
+    ];
+    for (state, samples, fragment, expected) in cases {
+        let (output, pipeline) = (image(device, FLOATS, 1), pipeline(device, "", "", fragment));
+        let attachment = Attachment { store: true, ..color_attachment(device, &output, samples) };
+        let starting = |load| Rendering::color(Attachment { load, ..attachment.clone() });
+        run(device, starting(Load::Clear([1.0; 4].into())), &pipeline, |_| {});
+        // This leaves other values in the threads' tiles.
+        render(device, &pipeline, &plain_state(), samples, &cover(0.0, [7.0; 4]));
+        run(device, starting(Load::Keep), &pipeline, |list| draw(device, list, &state, &cover(0.0, [2.0; 4])));
+        assert_eq!(output.read::<[f32; 4]>(device).unwrap()[40 * SIZE[0] as usize + 200], expected);
     }
 }
 

@@ -85,7 +85,7 @@ fn images_are_identical_on_every_back_end_and_thread_count() {
             continue;
         }
         for (threads, mixes) in [(1, false), (2, false), (7, false), (1, true), (2, true)] {
-            let shortcuts = if mixes { Shortcuts::mixed(random.u64(..)) } else { Shortcuts::ALL };
+            let shortcuts = if mixes { Shortcuts::mixed(random.u64(..)) } else { Shortcuts::EAGER };
             let found = scene(options(backend, threads, shortcuts));
             let wrong = found.iter().zip(&expected).position(|(found, expected)| found != expected);
             assert_eq!(

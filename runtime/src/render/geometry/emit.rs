@@ -10,8 +10,12 @@ use super::clip::{ClipVertex, Volume};
 use super::cull::{Culler, GROUP};
 use super::project::{Rows, Screen, UNPROJECTED};
 use super::setup::{Corner, Facing, SampleGrid, area};
+use crate::prefetch;
 use crate::render::layout::{Primitive, Rect, TileFormat, Viewport, linear, row};
 use crate::render::state::DrawState;
+
+/// How many primitives before its turn each one's memory is asked for.
+const AHEAD: usize = 16;
 
 /// The weights at each of a primitive's source vertices.
 const WEIGHTS: [[f32; 2]; 3] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]];
@@ -124,6 +128,7 @@ impl Emitter<'_> {
     #[inline(always)]
     fn push(&mut self, primitive: Primitive) {
         if !primitive.bounds.is_empty() {
+            prefetch::for_writing(self.out.as_ptr_range().end.wrapping_add(AHEAD), 1);
             self.out.push(primitive);
         }
     }

@@ -29,8 +29,9 @@ use super::target::Target;
 use crate::abi::READABLE_SLACK;
 use crate::scheduler::Worker;
 
-/// What the tile phase needs of one chunk.
+/// What the tile phase needs of one chunk. The alignment keeps neighbours, which other threads write, out of its cache lines.
 #[derive(Default)]
+#[repr(align(128))]
 pub struct Chunk {
     pub primitives: Vec<Primitive>,
     /// It only grows, so that it is not zeroed again for each batch.
@@ -40,7 +41,8 @@ pub struct Chunk {
     pub bins: Bins,
 }
 
-/// One thread's working memory.
+/// One thread's working memory, in cache lines of its own.
+#[repr(align(128))]
 pub struct Scratch {
     corners: Vec<u32>,
     reuse: Reuse,

@@ -11,8 +11,11 @@ use fearless_simd::{f32x16, i32x16, u8x64, u16x32, u32x16, u64x8};
 use super::plane::{BLOCK_WIDTH, Plane, ROW_BLOCKS, Window};
 use crate::format::{Class, Numeric};
 use crate::image::Surface;
+use crate::prefetch;
 
 const GROUP_WIDTH: usize = 2 * BLOCK_WIDTH;
+/// How many rows before its turn each one's memory is asked for.
+const AHEAD: usize = 4;
 
 /// A group's row as a vector for each word of a texel, or as the texels' bytes. Narrow texels leave the last unused.
 type Row<S> = [u32x16<S>; 4];
@@ -140,6 +143,9 @@ impl<'a> Texels<'a> {
                     }
                     let [a, b, c, d] = join::<S, BYTES>(line);
                     let (address, within) = self.bytes::<BYTES>(&window, group, y);
+                    if y + AHEAD < window[1].end {
+                        prefetch::for_writing(address.wrapping_add(AHEAD * self.row_pitch), GROUP_WIDTH * BYTES);
+                    }
                     // SAFETY: the bytes are in the window, which `new` was promised.
                     unsafe {
                         write::<BYTES>(address, within, [a.to_array(), b.to_array(), c.to_array(), d.to_array()])

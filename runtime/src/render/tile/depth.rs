@@ -4,30 +4,32 @@
 
 use ash::vk::CompareOp;
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i32x16, mask32x16};
+use fearless_simd::{f32x4, f32x16, i32x16, u32x16};
 
-use super::place::Placed;
-use super::plane::{BLOCK_WIDTH, LANE_X, LANE_Y, Plane, ROW_BLOCKS};
-use crate::render::layout::{PIXEL, sample_positions};
+use super::place::{COLUMNS, Placed, ROWS};
+use super::plane::Plane;
+use crate::render::layout::sample_positions;
 use crate::render::state::DepthTest;
 
 /// The least number above 0.
 const TINY: f32 = f32::from_bits(1);
+const SIGN: u32 = 1 << (u32::BITS - 1);
 
 impl DepthTest {
     /// The rasterizer's form of a depth test, if it has one.
     pub fn new(compare: CompareOp, write: bool) -> Option<Self> {
-        // Two finite floats differ by 0 only if they are equal, so one range of differences stands for each operation.
-        let passing = match compare {
-            CompareOp::LESS => [f32::NEG_INFINITY, -TINY],
-            CompareOp::LESS_OR_EQUAL => [f32::NEG_INFINITY, 0.0],
-            CompareOp::EQUAL => [0.0, 0.0],
-            CompareOp::GREATER_OR_EQUAL => [0.0, f32::INFINITY],
-            CompareOp::GREATER => [TINY, f32::INFINITY],
-            CompareOp::NEVER | CompareOp::ALWAYS => [1.0, 0.0],
+        // Two finite floats differ by 0 only if they are equal, so a bound on their difference stands for each operation.
+        let (keep, flip, limit) = match compare {
+            CompareOp::LESS => (!0, 0, 0.0),
+            CompareOp::LESS_OR_EQUAL => (!0, 0, TINY),
+            CompareOp::EQUAL => (!SIGN, 0, TINY),
+            CompareOp::GREATER_OR_EQUAL => (!0, SIGN, TINY),
+            CompareOp::GREATER => (!0, SIGN, 0.0),
+            CompareOp::NEVER => (0, 0, 0.0),
+            CompareOp::ALWAYS => (0, 0, TINY),
             _ => return None,
         };
-        Some(Self { passing, always: compare == CompareOp::ALWAYS, write })
+        Some(Self { keep, flip, limit, write })
     }
 }
 
@@ -40,64 +42,53 @@ pub struct EarlyDepth {
     pub scale: f32,
 }
 
-/// One primitive's depth across a tile, and the draw's test, in vectors.
-pub struct DepthPlane<S: Simd> {
-    base: f32x16<S>,
-    steps: [f32x16<S>; 2],
-    range: [f32x16<S>; 2],
-    /// From the primitive's origin to the corner of each pixel of the tile's first block. Such numbers add exactly.
-    distances: [f32x16<S>; 2],
-    always: mask32x16<S>,
-}
-
 impl EarlyDepth {
+    /// A primitive's depth, as a plane holds it, at each sample of a block.
     #[inline(always)]
-    pub fn plane<S: Simd>(&self, simd: S, primitive: &Placed) -> DepthPlane<S> {
-        let Placed { depth: [base, step_x, step_y], distance: [x, y], depth_range: [least, greatest], .. } = *primitive;
-        DepthPlane {
-            base: f32x16::splat(simd, base),
-            steps: [f32x16::splat(simd, step_x), f32x16::splat(simd, step_y)],
-            range: [f32x16::splat(simd, least), f32x16::splat(simd, greatest)],
-            distances: [
-                (i32x16::load_array(simd, LANE_X) * PIXEL + x).to_float(),
-                (i32x16::load_array(simd, LANE_Y) * PIXEL + y).to_float(),
-            ],
-            always: mask32x16::splat(simd, self.test.always),
+    pub fn at<S: Simd, const SAMPLES: usize>(
+        &self,
+        simd: S,
+        primitive: &Placed,
+        [column, row]: [usize; 2],
+    ) -> [f32x16<S>; SAMPLES] {
+        let Placed { depth: [base, step_x, step_y], depth_range: [least, greatest], distance, .. } = *primitive;
+        // Such numbers add exactly.
+        let x = f32x16::load_array_ref(simd, &COLUMNS[column].snapped) + distance[0];
+        let y = f32x16::block_splat(f32x4::load_array_ref(simd, &ROWS[row].snapped)) + distance[1];
+        let mut depths = [x; SAMPLES];
+        for (depth, position) in depths.iter_mut().zip(sample_positions(SAMPLES as u32)) {
+            *depth = (y + position[1] as f32) * step_y + base + (x + position[0] as f32) * step_x;
+            *depth = depth.max(least).min(greatest);
         }
+        if self.scale != 0.0 {
+            for depth in &mut depths {
+                *depth = (*depth * self.scale).round_ties_even();
+            }
+        }
+        depths
     }
 
-    /// Drops the samples of a block that fail, and stores the depth of the rest if the test writes.
+    /// Sets the `signs` of the samples of a block whose `depths` fail. If the test writes, the depths of the samples
+    /// whose signs stay clear are stored.
     #[inline(always)]
     pub fn apply<S: Simd, const SAMPLES: usize>(
         &self,
-        plane: &DepthPlane<S>,
-        stored: &mut [Plane],
-        [column, row]: [usize; 2],
-        covered: &mut [mask32x16<S>; SAMPLES],
+        depths: [f32x16<S>; SAMPLES],
+        signs: &mut [i32x16<S>; SAMPLES],
+        (planes, block): (&mut [Plane], usize),
     ) {
-        static COLUMNS: [f32; ROW_BLOCKS] = {
-            let (mut columns, mut column) = ([0.0; ROW_BLOCKS], 0);
-            while column < ROW_BLOCKS {
-                columns[column] = (column * BLOCK_WIDTH) as f32 * PIXEL as f32;
-                column += 1;
-            }
-            columns
-        };
-        let [x, y] = [plane.distances[0] + COLUMNS[column], plane.distances[1] + (2 * row as i32 * PIXEL) as f32];
-        for ((covered, stored), position) in covered.iter_mut().zip(stored).zip(sample_positions(SAMPLES as u32)) {
-            let depth =
-                (y + position[1] as f32) * plane.steps[1] + plane.base + (x + position[0] as f32) * plane.steps[0];
-            let mut depth = depth.max(plane.range[0]).min(plane.range[1]);
-            if self.scale != 0.0 {
-                depth = (depth * self.scale).round_ties_even();
-            }
-            let words: &mut [f32; 16] = bytemuck::cast_mut(&mut stored.0[row * ROW_BLOCKS + column]);
-            let stored = f32x16::load_array_ref(depth.simd, words);
-            let difference = depth - stored;
-            *covered &=
-                (difference.simd_ge(self.test.passing[0]) & difference.simd_le(self.test.passing[1])) | plane.always;
-            if self.test.write {
-                covered.select(depth, stored).store_array(words);
+        let (simd, mut stored) = (depths[0].simd, depths);
+        for sample in 0..SAMPLES {
+            stored[sample] = u32x16::load_array_ref(simd, &planes[sample].0[block]).bitcast();
+            let difference = (depths[sample] - stored[sample]).bitcast::<u32x16<S>>();
+            let measure: f32x16<S> = ((difference & self.test.keep) ^ self.test.flip).bitcast();
+            signs[sample] = measure.simd_lt(self.test.limit).select(signs[sample], i32x16::splat(simd, -1));
+        }
+        // The branch also keeps the compiler from making masked stores, which are slow on AMD's CPUs before AVX-512.
+        if self.test.write {
+            for sample in 0..SAMPLES {
+                let depth = signs[sample].simd_lt(0).select(stored[sample], depths[sample]);
+                planes[sample].0[block] = depth.bitcast::<u32x16<S>>().to_array();
             }
         }
     }

@@ -2,25 +2,24 @@
 
 use fearless_simd::Simd;
 
-use super::Tile;
-use super::coverage::scan;
+use super::candidates::{self, GROUP, MAX_CANDIDATES};
+use super::coverage::{Scan, wants_wholes};
 use super::depth::EarlyDepth;
 use super::place::Placed;
 use super::queue::Segment;
+use super::{Scratch, Tile};
+use crate::prefetch;
 use crate::render::batch::{Call, Command};
 use crate::render::bins::Run;
 use crate::render::layout::{DEPTH, FragmentArgs, MAX_LANES, Primitive, Quads};
 use crate::render::state::{DrawState, Entry, count};
-
-/// The most primitives that are placed before they are scanned, so that they stay in the first cache.
-pub const GROUP: usize = 64;
 
 impl Tile<'_> {
     /// Rasterizes some `runs` of a chunk, which all come from `call`.
     pub(super) fn draw<S: Simd>(&mut self, simd: S, chunk: usize, call: &Call, runs: &[Run]) {
         let state = &self.pass.batch.states[call.state];
         if state.depth_test.is_some() && self.tests_pending {
-            self.drain();
+            self.drain(simd);
         }
         match (state.raster.samples, state.fills_triangles()) {
             (1, true) => self.rasterize::<S, 1, 3>(simd, chunk, state, runs),
@@ -40,11 +39,13 @@ impl Tile<'_> {
     ) {
         let (pass, window) = (self.pass, self.window);
         let depth = EarlyDepth { test: state.depth_test.unwrap_or_default(), scale: pass.depth_scale.unwrap_or(0.0) };
+        let is_cut = EDGES > 3 || state.viewports.iter().any(|viewport| !window.is_inside(viewport.scissor));
+        let finds_wholes = wants_wholes(SAMPLES, state.depth_test.is_some());
         let all = &pass.chunks[chunk].primitives;
         let mut primitives = runs.iter().flat_map(Run::numbers);
         // The primitives were written long ago, perhaps by another core. Asking a group ahead hides the wait.
         let mut ahead = primitives.clone();
-        ahead.by_ref().take(GROUP).for_each(|number| prefetch(&all[number]));
+        ahead.by_ref().take(GROUP).for_each(|number| fetch(&all[number]));
         loop {
             let placed = &mut self.scratch.placed;
             let mut count = 0;
@@ -54,32 +55,37 @@ impl Tile<'_> {
                 || {
                     for (placed, number) in placed.iter_mut().zip(&mut primitives) {
                         Placed::set::<S, SAMPLES, EDGES>(placed, simd, (number, &all[number]), &window, state);
-                        ahead.next().inspect(|&number| prefetch(&all[number]));
+                        ahead.next().inspect(|&number| fetch(&all[number]));
                         count += 1;
                     }
                 },
             );
-            let mut done = 0;
-            while done < count {
-                let scratch = &mut *self.scratch;
-                let (first, placed, queue) = (scratch.queue.length, &scratch.placed[done..count], &mut scratch.queue);
-                let depth = (&depth, &mut scratch.planes[pass.first_planes[DEPTH]..]);
-                done += match state.depth_test {
+            let mut waiting = 0..count;
+            while !waiting.is_empty() {
+                if !self.scratch.queue.has_room(MAX_CANDIDATES) {
+                    self.drain(simd);
+                }
+                let Scratch { placed: group, candidates, planes, queue, .. } = &mut *self.scratch;
+                let length = apart(
+                    simd,
+                    #[inline(always)]
+                    || candidates::list::<S, SAMPLES, EDGES>(simd, group, &mut waiting, finds_wholes, candidates),
+                );
+                let scan = Scan { group, candidates: &candidates[..length], is_cut, depth };
+                let (first, planes) = (queue.length, &mut planes[pass.first_planes[DEPTH]..]);
+                match state.depth_test {
                     Some(_) => apart(
                         simd,
                         #[inline(always)]
-                        || scan::<S, SAMPLES, EDGES, true>(simd, placed, depth, queue),
+                        || scan.run::<S, SAMPLES, EDGES, true>(simd, planes, queue),
                     ),
                     None => apart(
                         simd,
                         #[inline(always)]
-                        || scan::<S, SAMPLES, EDGES, false>(simd, placed, depth, queue),
+                        || scan.run::<S, SAMPLES, EDGES, false>(simd, planes, queue),
                     ),
-                };
-                self.enqueue(chunk, runs[0].command, state, first);
-                if done < count {
-                    self.drain();
                 }
+                self.enqueue(chunk, runs[0].command, state, first);
             }
             if count < GROUP {
                 return;
@@ -106,7 +112,16 @@ impl Tile<'_> {
     }
 
     /// Shades the queue's segments and empties it.
-    pub(super) fn drain(&mut self) {
+    #[inline(always)]
+    pub(super) fn drain<S: Simd>(&mut self, simd: S) {
+        if self.awaited & !self.ready != 0 && self.scratch.queue.replaces_all(self.pass.target.format.samples) {
+            self.ready |= self.awaited;
+        }
+        self.prepare(simd, self.awaited);
+        self.shade();
+    }
+
+    fn shade(&mut self) {
         let (pass, window, scratch) = (self.pass, self.window, &mut *self.scratch);
         scratch.queue.drop_hidden();
         for segment in &scratch.queue.segments {
@@ -145,15 +160,9 @@ impl Tile<'_> {
 
 /// Starts to bring `primitive` into the cache.
 #[inline(always)]
-fn prefetch(primitive: &Primitive) {
-    #[cfg(target_arch = "x86_64")]
-    for offset in [0, size_of::<Primitive>() / 2, size_of::<Primitive>() - 1] {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 CPU has the instruction, and it has no effect but on the cache.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(primitive).cast::<i8>().wrapping_add(offset)) };
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = primitive;
+fn fetch(primitive: &Primitive) {
+    prefetch::for_reading(primitive, 1);
+    prefetch::for_reading(std::ptr::from_ref(primitive).wrapping_add(1).cast::<u8>().wrapping_sub(1), 1);
 }
 
 /// Runs vector code as a function of its own, so that its loops have the registers to themselves.

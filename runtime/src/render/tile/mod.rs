@@ -1,8 +1,10 @@
 //! The tile phase: each tile runs the whole batch on planes that stay in its thread's cache.
 //!
-//! `copy` loads and stores each attachment's `plane`s. For each draw, `place` and `coverage` find the covered blocks, `depth` tests
-//! them, and they wait in the `queue` until `pack` hands them to the fragment kernels. `draw` ties those steps together.
+//! `copy` loads and stores each attachment's `plane`s. For each draw, `place`, `candidates` and `coverage` find the
+//! covered blocks, `depth` tests them, and they wait in the `queue` until `pack` hands them to the fragment kernels.
+//! `draw` ties those steps together.
 
+mod candidates;
 mod copy;
 mod coverage;
 mod depth;
@@ -14,8 +16,9 @@ mod queue;
 
 use fearless_simd::Simd;
 
+use self::candidates::{Candidates, GROUP};
 use self::copy::Texels;
-use self::draw::{GROUP, apart};
+use self::draw::apart;
 use self::pack::Packer;
 use self::place::Placed;
 use self::plane::{Plane, Window};
@@ -23,9 +26,12 @@ use self::queue::Queue;
 use super::batch::{Batch, Clear, Command};
 use super::bins::Run;
 use super::geometry::Chunk;
-use super::layout::{ATTACHMENTS, DEPTH, Rect, ResolveArgs, TILE_HEIGHT, TILE_WIDTH};
+use super::layout::{ATTACHMENTS, DEPTH, MAX_COLORS, Rect, ResolveArgs, TILE_HEIGHT, TILE_WIDTH};
 use super::target::{Reduction, Target, TargetAttachment};
 use crate::scheduler::Worker;
+
+/// A bit for each colour attachment.
+const COLORS: u32 = (1 << MAX_COLORS) - 1;
 
 /// Why a batch is run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,19 +42,28 @@ pub enum Ending {
     End,
 }
 
-/// One thread's working memory.
+/// One thread's working memory, in cache lines of its own.
+#[repr(align(128))]
 pub struct Scratch {
     planes: Vec<Plane>,
     runs: Vec<Run>,
     placed: Box<[Placed; GROUP]>,
+    candidates: Box<Candidates>,
     queue: Queue,
     packer: Packer,
 }
 
 impl Default for Scratch {
     fn default() -> Self {
-        let placed = bytemuck::allocation::zeroed_box();
-        Self { planes: Vec::new(), runs: Vec::new(), placed, queue: Queue::default(), packer: Packer::default() }
+        let (placed, candidates) = (bytemuck::allocation::zeroed_box(), bytemuck::allocation::zeroed_box());
+        Self {
+            planes: Vec::new(),
+            runs: Vec::new(),
+            placed,
+            candidates,
+            queue: Queue::default(),
+            packer: Packer::default(),
+        }
     }
 }
 
@@ -107,8 +122,7 @@ impl<'a> Pass<'a> {
         let columns = self.tiles.size()[0];
         let cell = [self.tiles.min[0] + (place % columns) as u16, self.tiles.min[1] + (place / columns) as u16];
         let origin = [cell[0] * TILE_WIDTH as u16, cell[1] * TILE_HEIGHT as u16];
-        let whole = Rect { min: origin, max: [origin[0] + TILE_WIDTH as u16, origin[1] + TILE_HEIGHT as u16] };
-        let window = Window { origin, pixels: whole.intersect(self.target.area), layer };
+        let window = Window { origin, pixels: Window::whole(origin).intersect(self.target.area), layer };
 
         // A plane more than the attachments have keeps every pointer into the planes valid, even with none.
         if scratch.planes.len() <= self.first_planes[ATTACHMENTS] {
@@ -116,7 +130,7 @@ impl<'a> Pass<'a> {
         }
         scratch.queue.clear();
         let mut runs = std::mem::take(&mut scratch.runs);
-        let mut tile = Tile { pass: self, window, scratch, worker, ready: 0, tests_pending: false };
+        let mut tile = Tile { pass: self, window, scratch, worker, ready: 0, awaited: 0, tests_pending: false };
         let mut changed = self.cleared;
         for (index, chunk) in self.chunks.iter().enumerate() {
             chunk.bins.find(cell, layer, &mut runs);
@@ -125,7 +139,8 @@ impl<'a> Pass<'a> {
                     Command::Draw(call) => {
                         let state = &self.batch.states[call.state];
                         changed |= state.writes;
-                        tile.prepare(simd, state.uses);
+                        tile.awaited |= state.uses & COLORS & !self.cleared;
+                        tile.prepare(simd, state.uses & !tile.awaited);
                         tile.draw(simd, index, call, runs);
                     }
                     Command::Clear(clear) => {
@@ -136,7 +151,7 @@ impl<'a> Pass<'a> {
             }
         }
         tile.scratch.runs = runs;
-        tile.drain();
+        tile.drain(simd);
         tile.finish(simd, changed & self.stored);
     }
 
@@ -158,6 +173,8 @@ struct Tile<'a> {
     worker: &'a mut Worker,
     /// A bit for each attachment that the planes hold.
     ready: u32,
+    /// A bit for each colour attachment that draws use. Loading it waits until they are shaded, since they may replace it.
+    awaited: u32,
     /// Whether the queue has quads whose kernel tests depth or stencil.
     tests_pending: bool,
 }
@@ -197,7 +214,7 @@ impl Tile<'_> {
 
     #[inline(always)]
     fn clear<S: Simd>(&mut self, simd: S, clear: &Clear) {
-        self.drain();
+        self.drain(simd);
         let window = Window { pixels: self.window.pixels.intersect(clear.rect), ..self.window };
         let is_whole = window.pixels == self.window.pixels;
         if is_whole {

@@ -5,7 +5,7 @@
 
 use super::plane::TILE_BLOCKS;
 use crate::render::layout::{BLOCK_LANES, MAX_LANES, Quads};
-use crate::render::state::{DrawState, Entry};
+use crate::render::state::{DrawState, Entry, Mode};
 
 /// The lanes of a quad.
 const QUAD: usize = 4;
@@ -42,42 +42,50 @@ impl Default for Packer {
 }
 
 impl Packer {
-    /// Shades `blocks`, whose primitives ascend, with `packed` and the state's strip kernel.
+    /// Shades `blocks`, whose primitives ascend, with `packed` or the state's tuned kernels.
     pub fn run(&mut self, mut blocks: &[Quads], state: &DrawState, packed: Entry, shade: &mut Shade) {
-        let source = state.strips.as_deref().filter(|_| !state.traits.pairs_quads);
+        let tuned = |mode, quads: usize| state.tuned.as_ref()?.kernel(mode, (QUAD * quads) as u32);
+        let (packed, mut taken_apart) = (tuned(Mode::Packed, 0).unwrap_or(packed), 0);
         let is_one_primitive = |run: &[Quads]| run[0].primitive == run[STRIP_BLOCKS - 1].primitive;
         self.length = 0;
-        while let Some(source) = source
+        while state.tuned.is_some()
+            && !state.traits.pairs_quads
             && let Some(start) = blocks.windows(STRIP_BLOCKS).position(is_one_primitive)
         {
             let (small, rest) = blocks.split_at(start);
             let primitive = rest[0].primitive;
             let large;
             (large, blocks) = rest.split_at(rest.partition_point(|block| block.primitive == primitive));
-            self.pack(small, state, packed, shade);
+            taken_apart += self.pack(small, state, packed, shade);
 
             let quads = estimate_quads(large);
             let cost = state.traits.cost as usize;
             let is_dense = QUAD * large.len() * (cost + STRIP_COST) < quads * (cost + PACKED_COST);
-            let Some(strips) = is_dense.then(|| source.kernel((QUAD * quads) as u32)).flatten() else {
-                self.pack(large, state, packed, shade);
+            let Some(strips) = is_dense.then(|| tuned(Mode::Strips, quads)).flatten() else {
+                let packed_quads = self.pack(large, state, packed, shade);
+                taken_apart += if is_dense { 0 } else { packed_quads };
                 continue;
             };
             self.call(packed, packed.lanes / QUAD, 0, shade);
             match strips.lanes {
                 4 => self.push::<4>(large),
                 8 => self.push::<8>(large),
-                _ => self.push::<BLOCK_LANES>(large),
+                _ => {
+                    self.entries[..large.len()].copy_from_slice(large);
+                    self.length = large.len();
+                }
             }
             self.call(strips, strips.lanes.div_ceil(BLOCK_LANES), primitive, shade);
         }
-        self.pack(blocks, state, packed, shade);
+        taken_apart += self.pack(blocks, state, packed, shade);
         self.call(packed, packed.lanes / QUAD, 0, shade);
+        tuned(Mode::Packed, taken_apart);
     }
 
-    /// Appends the quads of `blocks` for the packed `kernel`, and calls it whenever half the entries are taken.
-    fn pack(&mut self, blocks: &[Quads], state: &DrawState, kernel: Entry, shade: &mut Shade) {
-        let (width, traits) = (kernel.lanes / QUAD, &state.traits);
+    /// Appends the quads of `blocks` for the packed `kernel`, and calls it whenever half the entries are taken. Gives
+    /// the number of entries that it made.
+    fn pack(&mut self, blocks: &[Quads], state: &DrawState, kernel: Entry, shade: &mut Shade) -> usize {
+        let (width, traits, start) = (kernel.lanes / QUAD, &state.traits, self.past + self.length as u64);
         for blocks in blocks.chunks(AT_ONCE) {
             if self.length >= CAPACITY / 2 {
                 self.call(kernel, width, 0, shade);
@@ -88,6 +96,7 @@ impl Packer {
                 self.push::<QUAD>(blocks);
             }
         }
+        (self.past + self.length as u64 - start) as usize
     }
 
     /// Appends an entry for each `LANES` lanes of `blocks` that cover anything, without a branch.
@@ -99,7 +108,7 @@ impl Packer {
                 let coverage = coverage >> lane;
                 entries[length % CAPACITY] =
                     Quads { offset: offset + lane * size_of::<u32>() as u32, primitive, coverage };
-                length += usize::from(LANES == BLOCK_LANES || coverage & (EACH_SAMPLE * ((1 << LANES) - 1)) != 0);
+                length += usize::from(coverage & (EACH_SAMPLE * ((1 << LANES) - 1)) != 0);
             }
         }
         self.length = length;

@@ -7,14 +7,44 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, i32x4};
 
-use super::plane::Window;
-use crate::render::layout::{PIXEL, Primitive, SUBPIXEL_BITS, TILE_HEIGHT, TILE_WIDTH, linear, sample_positions};
+use super::plane::{BLOCK_WIDTH, LANE_X, LANE_Y, QUAD_ROWS, ROW_BLOCKS, Window};
+use crate::render::layout::{
+    BLOCK_LANES, PIXEL, Primitive, SUBPIXEL_BITS, TILE_HEIGHT, TILE_WIDTH, linear, sample_positions,
+};
 use crate::render::state::DrawState;
 
 /// The pixel of a tile that edge functions are counted from.
 pub const CENTRE: [i32; 2] = [TILE_WIDTH as i32 / 2, TILE_HEIGHT as i32 / 2];
 /// An edge function that is this far from 0 at the centre has one sign in the whole tile.
 const FAR: i32 = 1 << 30;
+
+/// Where the lanes are along x in each column of blocks.
+pub static COLUMNS: [Positions<BLOCK_LANES>; ROW_BLOCKS] = Positions::table(LANE_X, BLOCK_WIDTH, CENTRE[0]);
+/// Where each quad's lanes are along y in each row of blocks.
+pub static ROWS: [Positions<4>; QUAD_ROWS] = Positions::table(LANE_Y, 2, CENTRE[1]);
+
+/// Where some lanes are along one axis of a tile.
+#[derive(Clone, Copy)]
+#[repr(C, align(32))]
+pub struct Positions<const LANES: usize> {
+    /// In pixels from the centre.
+    pub centred: [i32; LANES],
+    /// In snapped coordinates from the corner.
+    pub snapped: [f32; LANES],
+}
+
+impl<const LANES: usize> Positions<LANES> {
+    const fn table<const BLOCKS: usize>(lanes: [i32; BLOCK_LANES], size: usize, centre: i32) -> [Self; BLOCKS] {
+        let (mut table, mut index) = ([Self { centred: [0; LANES], snapped: [0.0; LANES] }; BLOCKS], 0);
+        while index < BLOCKS * LANES {
+            let (block, lane) = (index / LANES, index % LANES);
+            let pixel = (block * size) as i32 + lanes[lane];
+            (table[block].centred[lane], table[block].snapped[lane]) = (pixel - centre, (pixel * PIXEL) as f32);
+            index += 1;
+        }
+        table
+    }
+}
 
 /// A primitive in a tile.
 ///
@@ -27,7 +57,7 @@ pub struct Placed {
     /// Depth at the primitive's origin, and its steps in x and y.
     pub depth: [f32; 3],
     /// From the primitive's origin to the tile's, snapped.
-    pub distance: [i32; 2],
+    pub distance: [f32; 2],
     pub depth_range: [f32; 2],
     /// The first column and row in the tile that it may cover, and those past the last.
     pub window: [u8; 4],
@@ -71,7 +101,7 @@ impl Placed {
         let ([left, top], [right, bottom], [x, y]) = (pixels.min, pixels.max, tile.origin);
         self.window = [(left - x) as u8, (top - y) as u8, (right - x) as u8, (bottom - y) as u8];
         self.depth = [primitive.base[linear::DEPTH], primitive.step_x[linear::DEPTH], primitive.step_y[linear::DEPTH]];
-        self.distance = [origin[0] - a[0], origin[1] - a[1]];
+        self.distance = [(origin[0] - a[0]) as f32, (origin[1] - a[1]) as f32];
         self.depth_range = state.viewports[(primitive.flags >> Primitive::VIEWPORT_SHIFT) as usize].depth_range;
         self.primitive = (number * size_of::<Primitive>()) as u32;
     }

@@ -42,6 +42,17 @@ impl Window {
         usize::from(self.pixels.min[axis] - self.origin[axis])..usize::from(self.pixels.max[axis] - self.origin[axis])
     }
 
+    /// Whether its whole tile lies in `area`.
+    pub fn is_inside(&self, area: Rect) -> bool {
+        let whole = Self::whole(self.origin);
+        area.intersect(whole) == whole
+    }
+
+    /// The pixels of the tile at `origin`.
+    pub fn whole(origin: [u16; 2]) -> Rect {
+        Rect { min: origin, max: [origin[0] + TILE_WIDTH as u16, origin[1] + TILE_HEIGHT as u16] }
+    }
+
     /// The rows of quads.
     #[inline(always)]
     pub fn quad_rows(&self) -> Range<usize> {

@@ -14,6 +14,11 @@ const CAPACITY: usize = 16 * TILE_BLOCKS;
 /// From this cost on, shading a block takes several times longer than finding out that it is hidden.
 const WORTH_HIDING: u32 = 12;
 
+/// The coverage of a whole block whose pixels have so many `samples`.
+pub const fn all_samples(samples: u32) -> u64 {
+    u64::MAX >> (u64::BITS - samples * BLOCK_LANES as u32)
+}
+
 impl Quads {
     /// The number of the block that it starts in.
     #[inline(always)]
@@ -58,12 +63,6 @@ pub struct Appender<'a> {
 }
 
 impl Appender<'_> {
-    /// Whether another primitive is sure to fit.
-    #[inline(always)]
-    pub fn has_room(&self) -> bool {
-        self.length + TILE_BLOCKS < CAPACITY
-    }
-
     /// Appends an entry if it covers anything, without a branch.
     #[inline(always)]
     pub fn push(&mut self, block: usize, primitive: u32, coverage: u64) {
@@ -86,10 +85,28 @@ impl Queue {
         Appender { entries: &mut self.entries, length: self.length, stored_length: &mut self.length }
     }
 
+    /// Whether so many more entries fit.
+    pub fn has_room(&self, entries: usize) -> bool {
+        self.length + entries < CAPACITY
+    }
+
     /// Forgets everything.
     pub fn clear(&mut self) {
         self.segments.clear();
         self.length = 0;
+    }
+
+    /// Whether shading will replace every colour of the tile, whatever it was.
+    pub fn replaces_all(&self, samples: u32) -> bool {
+        let opaque = self.segments.iter().filter(|segment| segment.traits.skippable && segment.traits.opaque);
+        if opaque.clone().map(|segment| segment.entries.len()).sum::<usize>() < TILE_BLOCKS {
+            return false;
+        }
+        let mut covered = [0; TILE_BLOCKS];
+        for entry in opaque.flat_map(|segment| &self.entries[segment.entries.clone()]) {
+            covered[entry.block()] |= entry.coverage;
+        }
+        covered.into_iter().fold(u64::MAX, |all, coverage| all & coverage) == all_samples(samples)
     }
 
     /// Drops the samples that later opaque segments cover, if some segment's shading costs enough for that to pay.

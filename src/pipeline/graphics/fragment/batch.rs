@@ -3,12 +3,11 @@
 use std::mem::offset_of;
 
 use quadrille_runtime::render::{
-    BLOCK_LANES, FragmentArgs, PIXEL, PLANE_BYTES, Primitive, QUAD_BYTES, Quads, SUBPIXEL_BITS, TILE_WIDTH, TileFormat,
-    Viewport, sample_positions,
+    BLOCK_LANES, FragmentArgs, Mode, PIXEL, PLANE_BYTES, Primitive, QUAD_BYTES, Quads, SUBPIXEL_BITS, TILE_WIDTH,
+    TileFormat, Viewport, sample_positions,
 };
 use spirv::BuiltIn;
 
-use super::Mode;
 use crate::ir::{Bool, F32, I32, Place, Ptr, Space, U32, Value};
 use crate::pipeline::graphics::linkage::{Linkage, Varying};
 use crate::routines::interpolation::{Planes, Point, mix};
@@ -23,7 +22,6 @@ pub struct Batch<'b> {
     pub arguments: Ptr<'b>,
     pub planes: Planes<'b>,
     pub format: TileFormat,
-    pub mode: Mode,
     /// The pixel's byte offset in a plane.
     offset: U32<'b>,
     /// The two words of the entry's coverage, each for two samples.
@@ -63,7 +61,6 @@ impl<'b> Batch<'b> {
         let origin = |axis: usize| arguments.field::<u32>(offset_of!(FragmentArgs, origin) + 4 * axis);
         Self {
             arguments,
-            mode,
             planes: Planes::new(primitive, pointer(offset_of!(FragmentArgs, varyings))),
             format,
             offset: start + within * 4,

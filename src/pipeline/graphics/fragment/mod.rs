@@ -1,17 +1,20 @@
 //! Fragment kernels: a loop over batches of quads, with the shader inlined between the per-fragment operations.
 //!
 //! `plan` turns state into a kernel's key, `batch` finds the lanes' pixels and inputs, and `merge` tests and writes.
+//! A `variant` holds the kernels for one key.
 
 mod batch;
 mod merge;
 mod plan;
+mod variant;
 
 use std::mem::offset_of;
 
-use quadrille_runtime::render::{BLOCK_LANES, FragmentArgs};
+use quadrille_runtime::render::{BLOCK_LANES, FragmentArgs, Mode};
 use smallvec::SmallVec;
 
 pub use plan::{Behaviour, FragmentKey, Plan};
+pub use variant::{FragmentStage, FragmentVariant};
 
 use self::batch::{Batch, Invocation};
 use self::merge::{Merger, Sample};
@@ -20,23 +23,16 @@ use super::linkage::Linkage;
 use super::stage::{Outputs, Stage};
 use crate::ir::{Bool, Builder, Function, Lanes, U32};
 use crate::pipeline::{Compiler, ImageKeys};
-
-/// How a kernel's lanes are filled. Both ways give the same bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    /// With quads from anywhere in the tile, each of its own primitive.
-    Packed,
-    /// With whole blocks of one primitive, whose planes and vertices are then loaded once.
-    Strips,
-}
+use crate::routines::image::FilterPaths;
 
 /// All that a fragment kernel is built from.
-pub struct Recipe<'a> {
+struct Recipe<'a> {
     pub compiler: &'a Compiler,
     pub stage: Option<&'a Stage>,
     pub linkage: &'a Linkage,
     pub key: &'a FragmentKey,
     pub images: &'a ImageKeys,
+    pub filter_paths: FilterPaths,
 }
 
 impl Recipe<'_> {
@@ -80,12 +76,9 @@ impl Recipe<'_> {
             let invocation = Invocation { batch, linkage: self.linkage, sample: shaded, live };
             let table = batch.arguments.field(offset_of!(FragmentArgs, resources));
             let outputs = match self.stage.filter(|_| key.shades) {
-                Some(stage) => {
-                    let in_blocks = batch.mode == Mode::Strips;
-                    stage.inline(self.compiler, table, self.images, in_blocks, |import, args| {
-                        invocation.import(import, args)
-                    })
-                }
+                Some(stage) => stage.inline(self.compiler, table, self.images, self.filter_paths, |import, args| {
+                    invocation.import(import, args)
+                }),
                 None => Outputs::none(b),
             };
             merger.apply_coverage(samples, &outputs);

@@ -33,6 +33,8 @@ pub struct Behaviour {
     early_tests: bool,
     per_sample: bool,
     subgroups: bool,
+    /// How many image operations it has.
+    pub images: usize,
     /// About how many operations it takes.
     pub cost: u32,
 }
@@ -48,7 +50,7 @@ impl Behaviour {
             subgroups: modes.uses_subgroups,
             ..Self::default()
         };
-        let mut operations = if shader.function.has_loop() { MAX_COST } else { shader.function.statements().count() };
+        let operations = if shader.function.has_loop() { MAX_COST } else { shader.function.statements().count() };
         for (import, _) in shader.uses() {
             match *import {
                 Import::Output(Output::Location(at)) => behaviour.colors |= 1u32.checked_shl(at.location).unwrap_or(0),
@@ -59,11 +61,11 @@ impl Behaviour {
                 Import::Output(Output::BuiltIn(BuiltIn::FragStencilRefEXT, _)) => behaviour.writes_stencil = true,
                 Import::BuiltIn(BuiltIn::SampleMask | BuiltIn::HelperInvocation, _) => behaviour.sees_coverage = true,
                 Import::Input(input) => behaviour.uses_centroid |= input.at == Position::Centroid,
-                Import::Image(_) => operations += IMAGE_OPERATIONS,
+                Import::Image(_) => behaviour.images += 1,
                 _ => {}
             }
         }
-        Self { cost: operations.min(MAX_COST) as u32, ..behaviour }
+        Self { cost: (operations + behaviour.images * IMAGE_OPERATIONS).min(MAX_COST) as u32, ..behaviour }
     }
 }
 
