@@ -1,6 +1,6 @@
 //! Spreads numbered tasks (tiles, geometry chunks, workgroups) over a private rayon pool and the calling thread.
 //!
-//! The caller starts on the tasks at once and invites the pool's threads to join. Whoever is free takes the next
+//! The caller starts on the tasks at once and invites the pool's threads to join. Whoever is free takes another
 //! number, so uneven tasks balance out, and the caller never waits for a thread that is still waking up.
 
 use std::any::Any;
@@ -12,6 +12,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
+use smallvec::SmallVec;
 
 use crate::abi::{READABLE_SLACK, SCRATCH_ALIGNMENT};
 use crate::float_mode::StandardFloatMode;
@@ -51,6 +52,21 @@ impl Worker {
             self.scratch = vec![Line([0; SCRATCH_ALIGNMENT]); lines];
         }
         self.scratch.as_mut_ptr().cast()
+    }
+}
+
+/// A range of tasks, from which any thread can take the next.
+#[repr(align(128))]
+struct Queue {
+    next: AtomicUsize,
+    end: usize,
+}
+
+impl Queue {
+    fn numbers(&self) -> impl Iterator<Item = usize> {
+        // Looking first leaves the line of an empty queue shared among the threads that pass by.
+        let take = || (self.next.load(Ordering::Relaxed) < self.end).then(|| self.next.fetch_add(1, Ordering::Relaxed));
+        std::iter::from_fn(move || take().filter(|&number| number < self.end))
     }
 }
 
@@ -97,13 +113,28 @@ impl Scheduler {
         self.with_worker(0, work)
     }
 
-    /// Runs `task` for each number below `count`, starting them in order, and returns when all are done. One task runs
-    /// on the calling thread, without waking the pool. A task must not call the scheduler.
+    /// Runs `task` for each number below `count`, and returns when all are done. One task runs on the calling thread,
+    /// without waking the pool. A task must not call the scheduler.
+    ///
+    /// Each thread starts on a range of its own, and then helps with the others. So it mostly gets the same numbers
+    /// from call to call, and finds their memory in its cache.
     pub fn for_each(&self, count: usize, task: impl Fn(usize, &mut Worker) + Sync) {
-        let next = AtomicUsize::new(0);
+        self.in_ranges(count, count.min(self.threads()), task);
+    }
+
+    /// Like [`for_each`](Self::for_each), but the tasks start in order, so that one may wait for an earlier one.
+    pub fn in_order(&self, count: usize, task: impl Fn(usize, &mut Worker) + Sync) {
+        self.in_ranges(count, 1, task);
+    }
+
+    fn in_ranges(&self, count: usize, ranges: usize, task: impl Fn(usize, &mut Worker) + Sync) {
+        let start = |range: usize| range * (count / ranges) + range.min(count % ranges);
+        let queues: SmallVec<[Queue; 4]> =
+            (0..ranges).map(|range| Queue { next: start(range).into(), end: start(range + 1) }).collect();
         self.share(count.min(self.threads()), &|index| {
-            let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            self.with_worker(index, |worker| numbers.take_while(|&i| i < count).for_each(|i| task(i, worker)));
+            let thread = self.pool.as_ref().and_then(|pool| pool.current_thread_index()).map_or(0, |thread| thread + 1);
+            let queues = (thread..thread + ranges).map(|range| &queues[range % ranges]);
+            self.with_worker(index, |worker| queues.flat_map(Queue::numbers).for_each(|i| task(i, worker)));
         });
     }
 
@@ -164,6 +195,18 @@ mod tests {
             scheduler(threads).for_each(count, |i, _| _ = runs[i].fetch_add(1, Ordering::Relaxed));
             assert!(runs.iter().all(|runs| runs.load(Ordering::Relaxed) == 1), "{count} tasks on {threads} threads");
         }
+    }
+
+    #[test]
+    fn tasks_in_order_may_wait_for_earlier_ones() {
+        let done = AtomicUsize::new(0);
+        scheduler(3).in_order(100, |i, _| {
+            while done.load(Ordering::Acquire) != i {
+                thread::yield_now();
+            }
+            done.store(i + 1, Ordering::Release);
+        });
+        assert_eq!(done.into_inner(), 100);
     }
 
     #[test]

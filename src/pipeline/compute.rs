@@ -124,7 +124,7 @@ impl ComputeProgram {
         let is_small = steps.saturating_mul(self.work) < SERIAL_WORK;
         let tasks = if is_small { 1 } else { scheduler.threads() as u64 * TASKS_PER_THREAD };
         let per_task = steps.div_ceil(tasks).min(u32::MAX.into());
-        scheduler.for_each(steps.div_ceil(per_task) as usize, |task, worker: &mut Worker| {
+        scheduler.in_order(steps.div_ceil(per_task) as usize, |task, worker: &mut Worker| {
             let step = task as u64 * per_task;
             let row = step / extent[0];
             let start = [step % extent[0] * u64::from(groups_per_step), row % extent[1], row / extent[1]];
