@@ -17,7 +17,7 @@ use crate::spirv::{Shader, Stage};
 use crate::{Error, Result, passes};
 
 /// A shader of more statements than this is never interleaved: it has enough to do, and compiles twice as fast.
-const INTERLEAVE_LIMIT: usize = 3000;
+pub(super) const INTERLEAVE_LIMIT: usize = 3000;
 
 /// The most scratch memory that a kernel may need on each thread.
 const SCRATCH_LIMIT: usize = 512 << 20;

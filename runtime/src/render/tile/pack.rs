@@ -62,6 +62,7 @@ impl Packer {
             let cost = state.traits.cost as usize;
             let is_dense = QUAD * large.len() * (cost + STRIP_COST) < quads * (cost + PACKED_COST);
             let Some(strips) = is_dense.then(|| tuned(Mode::Strips, quads)).flatten() else {
+                // Dense blocks only wait for the strip kernel, so they are no reason to tune the packed one.
                 let packed_quads = self.pack(large, state, packed, shade);
                 taken_apart += if is_dense { 0 } else { packed_quads };
                 continue;

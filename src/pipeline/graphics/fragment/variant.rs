@@ -8,6 +8,7 @@ use quadrille_runtime::render::{Entry, Mode, Tuned};
 use super::{Behaviour, FragmentKey, Recipe};
 use crate::error::Result;
 use crate::ir::Lanes;
+use crate::pipeline::compile::INTERLEAVE_LIMIT;
 use crate::pipeline::graphics::Compiled;
 use crate::pipeline::graphics::linkage::Linkage;
 use crate::pipeline::graphics::stage::Stage;
@@ -40,9 +41,11 @@ impl FragmentStage {
     /// worth of lanes run in the gaps.
     fn tuned_lanes(&self, mode: Mode) -> Lanes {
         let register = self.compiler.lanes().get();
+        let size = self.stage.as_ref().map_or(0, |stage| stage.shader.function.statements().count());
+        let waits_for_images = self.behaviour.images > 0 && size <= INTERLEAVE_LIMIT;
         let lanes = match mode {
             Mode::Strips if self.behaviour.cost <= SHORT_SHADER => (4 * register).min(Lanes::MAX.get()),
-            _ if self.behaviour.images > 0 && self.compiler.lanes() <= Lanes::SUBGROUP => 2 * register,
+            _ if waits_for_images && self.compiler.lanes() <= Lanes::SUBGROUP => 2 * register,
             _ => register,
         };
         self.first_lanes().max(Lanes::new(lanes))
