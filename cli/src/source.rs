@@ -44,6 +44,7 @@ impl Source {
         let file = path.display().to_string();
         let bytes = fs::read(path).with_context(|| file.clone())?;
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        ensure!(!name.ends_with(".gltf") && !name.ends_with(".glb"), "{file}: this is a mesh; give it with --mesh");
         if name.ends_with(".spv")
             || [SPIRV_MAGIC.to_le_bytes(), SPIRV_MAGIC.to_be_bytes()].iter().any(|magic| bytes.starts_with(magic))
         {

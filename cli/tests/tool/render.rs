@@ -140,6 +140,7 @@ fn a_fault_is_one_line_that_names_its_place() {
         .write("bad.wgsl", "\n\n@fragment fn f() { missing(); }")
         .write("a.comp", "void main() {}")
         .write("empty.frag", "")
+        .write("a.GLTF", "{}")
         .write("text.spv", "not SPIR-V at all, as it happens")
         .write("cut.spv", bytemuck::cast_slice::<_, u8>(&words[..words.len() - 3]));
     let cases: [(&str, &[&str]); _] = [
@@ -150,6 +151,7 @@ fn a_fault_is_one_line_that_names_its_place() {
         ("bad.wgsl", &["bad.wgsl:3: "]),
         ("a.comp", &["a.comp: there is no fragment entry point", "compute"]),
         ("empty.frag", &["empty.frag: the file is empty"]),
+        ("a.GLTF", &["a.GLTF: this is a mesh", "--mesh"]),
         ("text.spv", &["text.spv: "]),
         ("cut.spv", &["cut.spv: ", "Op"]),
         ("good.frag --vertex good.frag", &["good.frag: there is no vertex entry point"]),
