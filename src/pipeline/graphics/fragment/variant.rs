@@ -15,8 +15,13 @@ use crate::pipeline::graphics::stage::Stage;
 use crate::pipeline::{Compiler, ImageKeys};
 use crate::routines::image::FilterPaths;
 
-/// How many pixels a tuned kernel is wanted for before it is compiled: about as many as repay that.
-const TUNE_AFTER_PIXELS: u64 = 1_000_000;
+/// How many pixels a tuned kernel is wanted for before it is compiled: about as many as repay that. Strips gain more.
+const fn pixels_before_tuning(mode: Mode) -> u64 {
+    match mode {
+        Mode::Packed => 1_000_000,
+        Mode::Strips => 250_000,
+    }
+}
 
 /// The greatest cost of a shader whose strip kernel takes four registers of lanes.
 const SHORT_SHADER: u32 = 400;
@@ -117,7 +122,7 @@ impl Tuned for FragmentVariant {
         if pixels > 0 && kernel.get().is_none() {
             // One worker crosses the line and compiles, while the others go on with the first kernel.
             let before = demand.fetch_add(pixels.into(), Ordering::Relaxed);
-            if (before..before + u64::from(pixels)).contains(&TUNE_AFTER_PIXELS) {
+            if (before..before + u64::from(pixels)).contains(&pixels_before_tuning(mode)) {
                 self.tune(mode);
             }
         }
