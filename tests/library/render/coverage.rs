@@ -70,8 +70,8 @@ fn large_triangles_with_level_and_upright_edges_end_at_them_and_at_the_scissor()
     }
     let vertices: Vec<Vertex> = corners.iter().copied().map(vertex).collect();
     let mut state = adding_state();
-    for ([left, top], samples) in [([0, 0], 1), ([0, 0], 4), ([13, 3], 1), ([129, 35], 4)] {
-        let extent = vk::Extent2D { width: 300, height: 70 };
+    for ([left, top], samples) in [([0, 0], 1), ([8, 2], 4), ([13, 2], 1), ([16, 3], 1), ([129, 35], 4)] {
+        let extent = vk::Extent2D { width: 296, height: 70 };
         state.viewports.scissors[0] = Some(vk::Rect2D { offset: vk::Offset2D { x: left, y: top }, extent });
         let positions = if samples == 1 { &[[128; 2]][..] } else { &STANDARD_SAMPLES };
         assert_pixels(hits(render(device, &pipeline, &state, samples, &vertices)), |[x, y]| {
@@ -79,7 +79,7 @@ fn large_triangles_with_level_and_upright_edges_end_at_them_and_at_the_scissor()
                 let sample = [i64::from(x) * 256 + position[0], i64::from(y) * 256 + position[1]];
                 corners.chunks(3).filter(|triangle| is_inside(triangle, sample)).count()
             };
-            let is_kept = (left..left + 300).contains(&x) && (top..top + 70).contains(&y);
+            let is_kept = (left..left + 296).contains(&x) && (top..top + 70).contains(&y);
             if is_kept { positions.iter().map(hits).sum::<usize>() as f32 / samples as f32 } else { 0.0 }
         });
     }

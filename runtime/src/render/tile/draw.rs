@@ -40,7 +40,7 @@ impl Tile<'_> {
         let (pass, window) = (self.pass, self.window);
         let depth = EarlyDepth { test: state.depth_test.unwrap_or_default(), scale: pass.depth_scale.unwrap_or(0.0) };
         let has_bands = EDGES > 3 && state.raster.bresenham;
-        let is_cut = has_bands || state.viewports.iter().any(|viewport| !window.is_inside(viewport.scissor));
+        let is_cut = has_bands || state.viewports.iter().any(|viewport| window.has_blocks_cut_by(viewport.scissor));
         let finds_wholes = wants_wholes(SAMPLES, state.depth_test.is_some());
         let all = &pass.chunks[chunk].primitives;
         let mut primitives = runs.iter().flat_map(Run::numbers);

@@ -42,10 +42,10 @@ impl Window {
         usize::from(self.pixels.min[axis] - self.origin[axis])..usize::from(self.pixels.max[axis] - self.origin[axis])
     }
 
-    /// Whether its whole tile lies in `area`.
-    pub fn is_inside(&self, area: Rect) -> bool {
-        let whole = Self::whole(self.origin);
-        area.intersect(whole) == whole
+    /// Whether a side of `area` runs through any block of its tile.
+    pub fn has_blocks_cut_by(&self, area: Rect) -> bool {
+        let Rect { min, max } = area.intersect(Self::whole(self.origin));
+        !(min[0] | max[0]).is_multiple_of(BLOCK_WIDTH as u16) || !(min[1] | max[1]).is_multiple_of(2)
     }
 
     /// The pixels of the tile at `origin`.
