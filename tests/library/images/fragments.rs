@@ -60,19 +60,24 @@ const WHOLE_MAPS: [[[f32; 2]; 3]; 3] = {
     ]
 };
 
-#[test]
-fn texels_without_weight_change_nothing() {
-    let (device, mut random) = (eager_device(), Rng::with_seed(3));
+/// Checks that inlined sampling gives the general path's bits, for each size of image and map, in every format and mode.
+fn assert_paths_agree(cases: impl Fn(&mut Rng) -> Vec<([u32; 2], [[f32; 2]; 3])>) {
+    let (device, mut random) = (eager_device(), Rng::with_seed(1));
     let pipelines = ["0", "int(gl_FragCoord.z)"].map(|index| pipeline(&device, index));
     let modes = [Mode::CLAMP_TO_EDGE, Mode::REPEAT, Mode::CLAMP_TO_BORDER];
     for (format, mode) in FORMATS.into_iter().flat_map(|format| modes.map(|mode| (format, mode))) {
-        let texture = Texture::random(&device, &ImageInfo::new_2d(format, 32, 32), &mut random);
-        let image = texture.sampled(&SamplerInfo::new(Filter::LINEAR, mode));
-        for map in WHOLE_MAPS {
-            let [inline, general] = pipelines.each_ref().map(|pipeline| draw(&device, pipeline, image.clone(), map));
-            assert!(inline == general, "{format:?} with {mode:?} at {map:?}");
+        for (size, map) in cases(&mut random) {
+            let texture = Texture::random(&device, &ImageInfo::new_2d(format, size[0], size[1]), &mut random);
+            let image = texture.sampled(&SamplerInfo::new(Filter::LINEAR, mode));
+            let bits = |pipeline| bytemuck::cast_vec::<_, [u32; 4]>(draw(&device, pipeline, image.clone(), map));
+            assert!(bits(&pipelines[0]) == bits(&pipelines[1]), "{format:?} of {size:?} with {mode:?} at {map:?}");
         }
     }
+}
+
+#[test]
+fn texels_without_weight_change_nothing() {
+    assert_paths_agree(|_| WHOLE_MAPS.map(|map| ([32; 2], map)).into());
 }
 
 #[test]
@@ -96,21 +101,15 @@ fn an_infinite_texel_reaches_only_the_pixels_that_give_it_weight() {
 
 #[test]
 fn shared_texels_give_the_bits_of_the_general_path() {
-    let (device, mut random) = (eager_device(), Rng::with_seed(1));
-    let pipelines = ["0", "int(gl_FragCoord.z)"].map(|index| pipeline(&device, index));
-    let modes = [Mode::CLAMP_TO_EDGE, Mode::REPEAT, Mode::CLAMP_TO_BORDER];
-    for (format, mode) in FORMATS.into_iter().flat_map(|format| modes.map(|mode| (format, mode))) {
-        for size in [[1, 1], [9, 3], [40, 4], [37, 41]] {
-            let texture = Texture::random(&device, &ImageInfo::new_2d(format, size[0], size[1]), &mut random);
+    assert_paths_agree(|random| {
+        let case = |size: [u32; 2]| {
             // Some blocks of pixels fit a window and some do not, and the picture crosses every edge.
             let [across, down] = [[1.7, 0.3], [0.6, 1.9]]
                 .map(|most| [0, 1].map(|axis| most[axis] * (2.0 * random.f32() - 1.0) / size[axis] as f32));
-            let map = [[0, 1].map(|axis| 0.5 - (across[axis] + down[axis]) * (SIZE / 2) as f32), across, down];
-            let image = texture.sampled(&SamplerInfo::new(Filter::LINEAR, mode));
-            let [inline, general] = pipelines.each_ref().map(|pipeline| draw(&device, pipeline, image.clone(), map));
-            assert!(inline == general, "{format:?} of {size:?} with {mode:?}");
-        }
-    }
+            (size, [[0, 1].map(|axis| 0.5 - (across[axis] + down[axis]) * (SIZE / 2) as f32), across, down])
+        };
+        [[1, 1], [9, 3], [40, 4], [37, 41]].map(case).into()
+    });
 }
 
 #[test]

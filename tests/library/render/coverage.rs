@@ -36,52 +36,53 @@ fn is_inside(triangle: &[Snapped], sample: Snapped) -> bool {
     sides[0].is_ne() && sides == [sides[0]; 3]
 }
 
+/// Draws the triangles with these `corners` additively, and checks the hits on the pixels that `is_kept` names. Of a
+/// pixel's `samples`, those at `positions` are drawn.
+#[track_caller]
+fn assert_hits(
+    corners: &[Snapped],
+    state: &GraphicsState,
+    (samples, positions): (u32, &[Snapped]),
+    is_kept: impl Fn([i32; 2]) -> bool,
+) {
+    let device = &Device::new().unwrap();
+    let vertices: Vec<Vertex> = corners.iter().copied().map(vertex).collect();
+    assert_pixels(hits(render(device, &pipeline(device, "", "", ""), state, samples, &vertices)), |pixel| {
+        let hits = |position: &Snapped| {
+            let sample = [0, 1].map(|axis| i64::from(pixel[axis]) * 256 + position[axis]);
+            corners.chunks(3).filter(|triangle| is_inside(triangle, sample)).count()
+        };
+        if is_kept(pixel) { positions.iter().map(hits).sum::<usize>() as f32 / samples as f32 } else { 0.0 }
+    });
+}
+
 #[test]
 fn triangles_cover_the_samples_that_the_fill_rule_says() {
-    let device = &Device::new().unwrap();
-    let pipeline = pipeline(device, "", "", "");
-    let mut random = Rng::with_seed(1);
-    let mut corners = Vec::new();
+    let (mut random, mut corners, mut state) = (Rng::with_seed(1), Vec::new(), adding_state());
     for _ in 0..300 {
         let (centre, reach, step) = (anywhere(&mut random), 128 << random.u32(0..10), 1 << random.u32(0..9));
         corners.extend([(); 3].map(|()| near(&mut random, centre, reach, step)));
     }
-    let vertices: Vec<Vertex> = corners.iter().copied().map(vertex).collect();
-    let mut state = adding_state();
     let cases = STANDARD_SAMPLES.into_iter().enumerate().map(|(index, position)| (4, 1 << index, position));
     for (samples, mask, position) in cases.chain([(1, 1, [128, 128])]) {
         state.multisample.sample_mask = mask;
-        assert_pixels(hits(render(device, &pipeline, &state, samples, &vertices)), |pixel| {
-            let sample = [0, 1].map(|axis| i64::from(pixel[axis]) * 256 + position[axis]);
-            corners.chunks(3).filter(|triangle| is_inside(triangle, sample)).count() as f32 / samples as f32
-        });
+        assert_hits(&corners, &state, (samples, &[position]), |_| true);
     }
 }
 
 #[test]
 fn large_triangles_with_level_and_upright_edges_end_at_them_and_at_the_scissor() {
-    let device = &Device::new().unwrap();
-    let pipeline = pipeline(device, "", "", "");
-    let mut random = Rng::with_seed(4);
-    let mut corners = Vec::new();
+    let (mut random, mut corners, mut state) = (Rng::with_seed(4), Vec::new(), adding_state());
     for _ in 0..100 {
         let [a, b] = [(); 2].map(|()| anywhere(&mut random).map(|value| value / 32 * 32));
         corners.extend([a, [b[0], a[1]], [[a[0], b[0]][random.usize(..2)], b[1]]]);
     }
-    let vertices: Vec<Vertex> = corners.iter().copied().map(vertex).collect();
-    let mut state = adding_state();
     for ([left, top], samples) in [([0, 0], 1), ([8, 2], 4), ([13, 2], 1), ([16, 3], 1), ([129, 35], 4)] {
         let extent = vk::Extent2D { width: 296, height: 70 };
         state.viewports.scissors[0] = Some(vk::Rect2D { offset: vk::Offset2D { x: left, y: top }, extent });
         let positions = if samples == 1 { &[[128; 2]][..] } else { &STANDARD_SAMPLES };
-        assert_pixels(hits(render(device, &pipeline, &state, samples, &vertices)), |[x, y]| {
-            let hits = |position: &Snapped| {
-                let sample = [i64::from(x) * 256 + position[0], i64::from(y) * 256 + position[1]];
-                corners.chunks(3).filter(|triangle| is_inside(triangle, sample)).count()
-            };
-            let is_kept = (left..left + 296).contains(&x) && (top..top + 70).contains(&y);
-            if is_kept { positions.iter().map(hits).sum::<usize>() as f32 / samples as f32 } else { 0.0 }
-        });
+        let is_kept = |[x, y]: [i32; 2]| (left..left + 296).contains(&x) && (top..top + 70).contains(&y);
+        assert_hits(&corners, &state, (samples, positions), is_kept);
     }
 }
 
