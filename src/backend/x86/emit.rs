@@ -10,6 +10,7 @@ use super::machine::{
 };
 use super::opcodes::{MOVE, STORE};
 use super::registers::{ARGUMENTS, Class, FRAME, PRESERVED, Size};
+use super::shorten::shorten;
 
 const JUMP: u8 = 0xe9;
 /// The opcode of a conditional jump, to whose last byte the condition is added.
@@ -35,6 +36,7 @@ pub fn emit(function: &Function, allocation: &Allocation) -> Image {
         encoder: Encoder::new(64),
         position: bytes.len(),
         frame_size: spill_size + STAGED_ROWS.unsigned_abs() as usize,
+        run: Vec::new(),
         jumps: Vec::new(),
     };
     let entry = bytes.len();
@@ -46,10 +48,11 @@ pub fn emit(function: &Function, allocation: &Allocation) -> Image {
     order[1..].sort_by_key(|&block| function.blocks[block].cold);
     let mut starts = vec![0; function.blocks.len()];
     for (index, &block) in order.iter().enumerate() {
-        starts[block] = emitter.position;
+        starts[block] = emitter.end_run();
         emitter.block(block, order.get(index + 1).copied(), &landings);
     }
 
+    emitter.end_run();
     let mut bytes = emitter.encoder.take_buffer();
     for (end, target) in emitter.jumps {
         let target = match target {
@@ -94,6 +97,8 @@ struct Emitter<'a> {
     encoder: Encoder,
     position: usize,
     frame_size: usize,
+    /// The instructions since the last jump or landing.
+    run: Vec<Instruction>,
     /// Where each jump ends, and where it goes.
     jumps: Vec<(usize, Target)>,
 }
@@ -166,8 +171,17 @@ impl Emitter<'_> {
             }
             Modifier::Lock => instruction.set_has_lock_prefix(true),
         }
-        let encoded = self.encoder.encode(&instruction, self.position as u64);
-        self.position += encoded.unwrap_or_else(|error| panic!("{code:?} {args:?} was wrongly selected: {error}"));
+        self.run.push(instruction);
+    }
+
+    /// Encodes the instructions that wait, which nothing jumps into, and gives the position after them.
+    fn end_run(&mut self) -> usize {
+        shorten(&self.run, |instruction| {
+            let encoded = self.encoder.encode(instruction, self.position as u64);
+            self.position += encoded.unwrap_or_else(|error| panic!("{instruction:?} was wrongly selected: {error}"));
+        });
+        self.run.clear();
+        self.position
     }
 
     fn plain(&mut self, code: Code, args: &[Arg]) {
@@ -247,6 +261,7 @@ impl Emitter<'_> {
             Some(condition) => &[BRANCH[0], BRANCH[1] + condition as u8],
             None => &[JUMP],
         };
+        self.end_run();
         for &byte in opcode.iter().chain(&[0; size_of::<i32>()]) {
             self.encoder.write_u8(byte);
             self.position += 1;

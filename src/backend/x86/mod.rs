@@ -10,6 +10,7 @@ mod machine;
 mod opcodes;
 mod registers;
 mod select;
+mod shorten;
 
 use std::is_x86_feature_detected as has;
 

@@ -85,18 +85,20 @@ impl<'b> Reader<'b> {
             let words: Words = texels[position].iter().map(|&word| counts.select(word, 0)).collect();
             (self.read(&words, footprint.is_border(position) & counts).map(U32::bitcast), weight)
         };
-        let terms: SmallVec<[(Color, F32); 8]> = weights(spans).into_iter().map(term).collect();
-        self.each_channel(|channel| {
-            let (first, rest) =
-                (terms[0].0[channel], terms[1..].iter().map(|&(color, weight)| (color[channel], weight)));
-            if !averages {
-                // The first texel always has some weight.
-                return rest.fold(first, |best, (value, weight)| weight.gt(0.0).select(self.pick(best, value), best));
-            }
-            let sum = rest.fold(first * terms[0].1, |sum, (value, weight)| value.mul_add(weight, sum));
-            // The terms that were left out would have made a negative zero positive.
-            if has_floats && terms.len() < texels.len() { sum + 0.0 } else { sum }
-        })
+        // Each texel joins the total as soon as it is decoded, so that few registers are in use.
+        let weights = weights(spans);
+        let (first, weight) = term(weights[0]);
+        // The first texel always has some weight.
+        let first = self.each_channel(|channel| if averages { first[channel] * weight } else { first[channel] });
+        let total = weights[1..].iter().copied().map(term).fold(first, |total, (color, weight)| {
+            self.each_channel(|channel| match averages {
+                true => color[channel].mul_add(weight, total[channel]),
+                false => weight.gt(0.0).select(self.pick(total[channel], color[channel]), total[channel]),
+            })
+        });
+        // The terms that were left out would have made a negative zero positive.
+        let left_out = averages && has_floats && weights.len() < texels.len();
+        self.each_channel(|channel| if left_out { total[channel] + 0.0 } else { total[channel] })
     }
 
     /// The weight of the texels that pass the comparison. Weights have so few bits that every step is exact.
