@@ -12,6 +12,7 @@ use super::plane::{BLOCK_WIDTH, Plane, ROW_BLOCKS, Window};
 use crate::format::{Class, Numeric};
 use crate::image::Surface;
 use crate::prefetch;
+use crate::render::layout::{TILE_HEIGHT, TILE_WIDTH};
 
 const GROUP_WIDTH: usize = 2 * BLOCK_WIDTH;
 /// How many rows before its turn each one's memory is asked for.
@@ -22,9 +23,13 @@ type Row<S> = [u32x16<S>; 4];
 /// The bytes of a [`Row`].
 type RowBytes = [[u32; GROUP_WIDTH]; 4];
 
+/// Some columns and rows of a tile.
+type Extent = [Range<usize>; 2];
+const WHOLE: Extent = [0..TILE_WIDTH as usize, 0..TILE_HEIGHT as usize];
+
 /// One sample of a tile's window in a surface that holds it.
-pub struct Texels<'a> {
-    window: &'a Window,
+pub struct Texels {
+    extent: Extent,
     /// Where the tile's first texel is.
     origin: *mut u8,
     row_pitch: usize,
@@ -33,14 +38,14 @@ pub struct Texels<'a> {
     depth_mask: Option<i32>,
 }
 
-impl<'a> Texels<'a> {
+impl Texels {
     /// # Safety
     /// The surface must hold the window and the sample, and nothing else may write those texels while this lives.
-    pub unsafe fn new(surface: &Surface, window: &'a Window, sample: usize) -> Self {
+    pub unsafe fn new(surface: &Surface, window: &Window, sample: usize) -> Self {
         let format = surface.format;
         let depth = format.channels[0].filter(|_| format.class == Class::Depth && format.numeric == Numeric::Unorm);
         Self {
-            window,
+            extent: [window.range(0), window.range(1)],
             origin: surface.texel([window.origin[0], window.origin[1], window.layer].map(u32::from), sample as u32),
             row_pitch: surface.row_pitch,
             bytes: format.bytes,
@@ -51,42 +56,49 @@ impl<'a> Texels<'a> {
     /// Reads the texels into a plane for each of their words.
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S, planes: &mut [Plane]) {
-        match self.bytes {
-            1 => self.load_sized::<S, 1>(simd, planes),
-            2 => self.load_sized::<S, 2>(simd, planes),
-            4 => self.load_sized::<S, 4>(simd, planes),
-            8 => self.load_sized::<S, 8>(simd, planes),
-            _ => self.load_sized::<S, 16>(simd, planes),
+        // With a constant extent, the usual case has no edges to look for.
+        if self.extent == WHOLE {
+            self.load_within(simd, WHOLE, planes)
+        } else {
+            self.load_within(simd, self.extent.clone(), planes)
         }
     }
 
     /// The reverse of [`load`](Self::load).
     #[inline(always)]
     pub fn store<S: Simd>(&self, simd: S, planes: &[Plane]) {
-        match self.bytes {
-            1 => self.store_sized::<S, 1>(simd, planes),
-            2 => self.store_sized::<S, 2>(simd, planes),
-            4 => self.store_sized::<S, 4>(simd, planes),
-            8 => self.store_sized::<S, 8>(simd, planes),
-            _ => self.store_sized::<S, 16>(simd, planes),
+        if self.extent == WHOLE {
+            self.store_within(simd, WHOLE, planes)
+        } else {
+            self.store_within(simd, self.extent.clone(), planes)
         }
     }
 
-    /// The rows of quads, and the groups along them, that the window touches.
     #[inline(always)]
-    fn groups(&self) -> [Range<usize>; 2] {
-        let columns = self.window.range(0);
-        [self.window.quad_rows(), columns.start / GROUP_WIDTH..columns.end.div_ceil(GROUP_WIDTH)]
+    fn load_within<S: Simd>(&self, simd: S, extent: Extent, planes: &mut [Plane]) {
+        match self.bytes {
+            1 => self.load_sized::<S, 1>(simd, extent, planes),
+            2 => self.load_sized::<S, 2>(simd, extent, planes),
+            4 => self.load_sized::<S, 4>(simd, extent, planes),
+            8 => self.load_sized::<S, 8>(simd, extent, planes),
+            _ => self.load_sized::<S, 16>(simd, extent, planes),
+        }
+    }
+
+    #[inline(always)]
+    fn store_within<S: Simd>(&self, simd: S, extent: Extent, planes: &[Plane]) {
+        match self.bytes {
+            1 => self.store_sized::<S, 1>(simd, extent, planes),
+            2 => self.store_sized::<S, 2>(simd, extent, planes),
+            4 => self.store_sized::<S, 4>(simd, extent, planes),
+            8 => self.store_sized::<S, 8>(simd, extent, planes),
+            _ => self.store_sized::<S, 16>(simd, extent, planes),
+        }
     }
 
     /// The address of a group's part of row `y`, and those of its bytes that are in the window.
     #[inline(always)]
-    fn bytes<const BYTES: usize>(
-        &self,
-        [columns, rows]: &[Range<usize>; 2],
-        group: usize,
-        y: usize,
-    ) -> (*mut u8, Range<usize>) {
+    fn bytes<const BYTES: usize>(&self, [columns, rows]: &Extent, group: usize, y: usize) -> (*mut u8, Range<usize>) {
         let first = group * GROUP_WIDTH;
         let within = columns.start.saturating_sub(first) * BYTES..(columns.end - first).min(GROUP_WIDTH) * BYTES;
         let address = self.origin.wrapping_add(y * self.row_pitch + first * BYTES + within.start);
@@ -94,15 +106,14 @@ impl<'a> Texels<'a> {
     }
 
     #[inline(always)]
-    fn load_sized<S: Simd, const BYTES: usize>(&self, simd: S, planes: &mut [Plane]) {
-        let (window, depth_mask) =
-            ([self.window.range(0), self.window.range(1)], self.depth_mask.filter(|_| BYTES <= 4));
-        let ([rows, groups], planes) = (self.groups(), &mut planes[..BYTES.div_ceil(4)]);
+    fn load_sized<S: Simd, const BYTES: usize>(&self, simd: S, extent: Extent, planes: &mut [Plane]) {
+        let depth_mask = self.depth_mask.filter(|_| BYTES <= 4);
+        let ([rows, groups], planes) = (groups(&extent), &mut planes[..BYTES.div_ceil(4)]);
         for row in rows {
             for group in groups.clone() {
                 let mut lines = [[u32x16::splat(simd, 0); 4]; 2];
                 for (y, line) in (2 * row..).zip(&mut lines) {
-                    let (address, within) = self.bytes::<BYTES>(&window, group, y);
+                    let (address, within) = self.bytes::<BYTES>(&extent, group, y);
                     // SAFETY: the bytes are in the window, which `new` was promised.
                     let bytes = unsafe { read::<BYTES>(address, within) };
                     for (vector, bytes) in line.iter_mut().zip(bytes) {
@@ -124,10 +135,9 @@ impl<'a> Texels<'a> {
     }
 
     #[inline(always)]
-    fn store_sized<S: Simd, const BYTES: usize>(&self, simd: S, planes: &[Plane]) {
-        let (window, is_depth) =
-            ([self.window.range(0), self.window.range(1)], self.depth_mask.is_some() && BYTES <= 4);
-        let ([rows, groups], planes) = (self.groups(), &planes[..BYTES.div_ceil(4)]);
+    fn store_sized<S: Simd, const BYTES: usize>(&self, simd: S, extent: Extent, planes: &[Plane]) {
+        let is_depth = self.depth_mask.is_some() && BYTES <= 4;
+        let ([rows, groups], planes) = (groups(&extent), &planes[..BYTES.div_ceil(4)]);
         for row in rows {
             for group in groups.clone() {
                 let mut lines = [[u32x16::splat(simd, 0); 4]; 2];
@@ -142,8 +152,8 @@ impl<'a> Texels<'a> {
                         line[0] = line[0].bitcast::<f32x16<S>>().to_int::<i32x16<S>>().bitcast();
                     }
                     let [a, b, c, d] = join::<S, BYTES>(line);
-                    let (address, within) = self.bytes::<BYTES>(&window, group, y);
-                    if y + AHEAD < window[1].end {
+                    let (address, within) = self.bytes::<BYTES>(&extent, group, y);
+                    if y + AHEAD < extent[1].end {
                         prefetch::for_writing(address.wrapping_add(AHEAD * self.row_pitch), GROUP_WIDTH * BYTES);
                     }
                     // SAFETY: the bytes are in the window, which `new` was promised.
@@ -154,6 +164,12 @@ impl<'a> Texels<'a> {
             }
         }
     }
+}
+
+/// The rows of quads, and the groups along them, that an extent touches.
+#[inline(always)]
+fn groups([columns, rows]: &Extent) -> Extent {
+    [rows.start / 2..rows.end.div_ceil(2), columns.start / GROUP_WIDTH..columns.end.div_ceil(GROUP_WIDTH)]
 }
 
 /// A row's bytes: those `within` a range from `address`, and zeros.

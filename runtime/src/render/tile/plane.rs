@@ -52,12 +52,6 @@ impl Window {
     pub fn whole(origin: [u16; 2]) -> Rect {
         Rect { min: origin, max: [origin[0] + TILE_WIDTH as u16, origin[1] + TILE_HEIGHT as u16] }
     }
-
-    /// The rows of quads.
-    #[inline(always)]
-    pub fn quad_rows(&self) -> Range<usize> {
-        self.range(1).start / 2..self.range(1).end.div_ceil(2)
-    }
 }
 
 impl Plane {
