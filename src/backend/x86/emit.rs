@@ -104,7 +104,7 @@ struct Emitter<'a> {
 }
 
 impl Emitter<'_> {
-    /// Encodes an instruction whose [`Var`]s index `places`.
+    /// Adds to the run an instruction whose [`Var`]s index `places`.
     fn instruction(&mut self, code: Code, args: &[Arg], modifier: Modifier, places: &[Place]) {
         let register = |var: Var| match places[usize::from(var.index)] {
             Place::Register(register) => register.sized(var.size),
@@ -174,12 +174,17 @@ impl Emitter<'_> {
         self.run.push(instruction);
     }
 
-    /// Encodes the instructions that wait, which nothing jumps into, and gives the position after them.
+    /// Encodes the run, and gives the position after it.
     fn end_run(&mut self) -> usize {
-        shorten(&self.run, |instruction| {
+        let encode = |instruction: &Instruction| {
             let encoded = self.encoder.encode(instruction, self.position as u64);
             self.position += encoded.unwrap_or_else(|error| panic!("{instruction:?} was wrongly selected: {error}"));
-        });
+        };
+        if self.function.is_avx512() {
+            self.run.iter().for_each(encode);
+        } else {
+            shorten(&self.run, encode);
+        }
         self.run.clear();
         self.position
     }

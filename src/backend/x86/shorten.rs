@@ -1,4 +1,4 @@
-//! Shortens the instructions that read constants.
+//! Shortens the AVX2 instructions that read constants.
 //!
 //! A large kernel overflows the CPU's cache of decoded instructions, and then runs only as fast as it is decoded. An
 //! address relative to the instruction pointer takes four bytes, and Zen 3 decodes just one instruction of more than
@@ -65,5 +65,45 @@ impl Cursor {
             }
         }
         (gained >= WORTH_MOVING).then_some((low + high + 1) / 2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Follows the shortened reads of some `offsets` as a CPU would. Gives what they read, and how many stayed long.
+    fn follow(offsets: &[i32]) -> (Vec<i32>, usize) {
+        let read = |&offset: &i32| {
+            let address = MemoryOperand::with_base_displ(Register::RIP, offset.into());
+            Instruction::with2(Code::VEX_Vmovups_ymm_ymmm256, Register::YMM0, address).unwrap()
+        };
+        let (mut cursor, mut reads, mut long) = (None, Vec::new(), 0);
+        shorten(&offsets.iter().map(read).collect::<Vec<_>>(), |instruction| {
+            let displacement = instruction.memory_displacement64() as i32;
+            if instruction.code() == Code::Lea_r64_m {
+                cursor = Some(displacement);
+            } else if instruction.memory_base() == CURSOR {
+                reads.push(cursor.unwrap() + i32::from(i8::try_from(displacement).unwrap()));
+            } else {
+                reads.push(displacement);
+                long += 1;
+            }
+        });
+        (reads, long)
+    }
+
+    #[test]
+    fn every_read_keeps_its_constant() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for words in [8, 64, 65, 200, 5000] {
+            let offsets: Vec<_> = (0..1000).map(|_| 4 * random.i32(0..words)).collect();
+            assert_eq!(follow(&offsets).0, offsets);
+        }
+    }
+
+    #[test]
+    fn neighbours_get_short_and_a_stray_read_does_not_move_the_cursor() {
+        assert_eq!(follow(&[0, 224, 32, 4096, 64, 224]).1, 1);
     }
 }

@@ -15,7 +15,9 @@ pub fn to_linear(code: U32<'_>) -> F32<'_> {
     const EXCESS: [f32; 5] = [8.876_547e-6, 4.398_078_3e-8, -1.334_128e-10, 3.586_051e-13, -4.294_072_2e-16];
     // Multipliers limit this, so integers find the rise.
     let [code, rise] = [code, code.sub_sat16(KNEE)].map(|number| number.signed().to_f32());
-    (rise * rise).mul_add(polynomial(rise, &EXCESS), code * (1.0 / SLOPE))
+    // The square comes last, so that it holds no register meanwhile.
+    let excess = polynomial(rise, &EXCESS);
+    (rise * rise).mul_add(excess, code * (1.0 / SLOPE))
 }
 
 /// The unrounded code of some light, to within 0.01. It saturates, and takes a NaN for black.
