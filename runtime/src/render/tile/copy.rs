@@ -38,6 +38,26 @@ pub struct Texels {
     depth_mask: Option<i32>,
 }
 
+/// Calls a copy with the size of a texel as a constant; and the extent too if it is [`WHOLE`], which leaves no edges to
+/// look for.
+macro_rules! specialise {
+    ($texels:ident.$copy:ident($simd:ident, $planes:ident)) => {
+        match &$texels.extent {
+            extent if *extent == WHOLE => specialise!($texels.$copy($simd, WHOLE, $planes)),
+            extent => specialise!($texels.$copy($simd, extent.clone(), $planes)),
+        }
+    };
+    ($texels:ident.$copy:ident($($arg:expr),*)) => {
+        match $texels.bytes {
+            1 => $texels.$copy::<_, 1>($($arg),*),
+            2 => $texels.$copy::<_, 2>($($arg),*),
+            4 => $texels.$copy::<_, 4>($($arg),*),
+            8 => $texels.$copy::<_, 8>($($arg),*),
+            _ => $texels.$copy::<_, 16>($($arg),*),
+        }
+    };
+}
+
 impl Texels {
     /// # Safety
     /// The surface must hold the window and the sample, and nothing else may write those texels while this lives.
@@ -56,44 +76,13 @@ impl Texels {
     /// Reads the texels into a plane for each of their words.
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S, planes: &mut [Plane]) {
-        // With a constant extent, the usual case has no edges to look for.
-        if self.extent == WHOLE {
-            self.load_within(simd, WHOLE, planes)
-        } else {
-            self.load_within(simd, self.extent.clone(), planes)
-        }
+        specialise!(self.load_sized(simd, planes));
     }
 
     /// The reverse of [`load`](Self::load).
     #[inline(always)]
     pub fn store<S: Simd>(&self, simd: S, planes: &[Plane]) {
-        if self.extent == WHOLE {
-            self.store_within(simd, WHOLE, planes)
-        } else {
-            self.store_within(simd, self.extent.clone(), planes)
-        }
-    }
-
-    #[inline(always)]
-    fn load_within<S: Simd>(&self, simd: S, extent: Extent, planes: &mut [Plane]) {
-        match self.bytes {
-            1 => self.load_sized::<S, 1>(simd, extent, planes),
-            2 => self.load_sized::<S, 2>(simd, extent, planes),
-            4 => self.load_sized::<S, 4>(simd, extent, planes),
-            8 => self.load_sized::<S, 8>(simd, extent, planes),
-            _ => self.load_sized::<S, 16>(simd, extent, planes),
-        }
-    }
-
-    #[inline(always)]
-    fn store_within<S: Simd>(&self, simd: S, extent: Extent, planes: &[Plane]) {
-        match self.bytes {
-            1 => self.store_sized::<S, 1>(simd, extent, planes),
-            2 => self.store_sized::<S, 2>(simd, extent, planes),
-            4 => self.store_sized::<S, 4>(simd, extent, planes),
-            8 => self.store_sized::<S, 8>(simd, extent, planes),
-            _ => self.store_sized::<S, 16>(simd, extent, planes),
-        }
+        specialise!(self.store_sized(simd, planes));
     }
 
     /// The address of a group's part of row `y`, and those of its bytes that are in the window.
