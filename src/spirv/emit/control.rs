@@ -233,7 +233,9 @@ impl<'a> Emitter<'a> {
 
     fn call(&mut self, call: Instruction<'a>) -> Result<()> {
         self.charge(call.operands.len() as u64)?;
-        self.push_frame(call.id(2)?, Some(call))
+        self.push_frame(call.id(2)?, Some(call))?;
+        let returned = self.frame().function.return_type;
+        self.check_type(self.type_of(returned)?, self.type_of(call.id(0)?)?)
     }
 
     fn push_frame(&mut self, id: Id, call: Option<Instruction<'a>>) -> Result<()> {

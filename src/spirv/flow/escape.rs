@@ -27,7 +27,8 @@ pub(super) fn find(steps: &[Step], binary: &Binary, types: &TypeIndex) -> FxHash
                         note(inst.operands, &is_visible);
                     }
                     if let Some(result) = types.result(inst).filter(|_| !starts.is_empty()) {
-                        is_visible.insert(result, true);
+                        // In a bad module this may be no definition, so it brings nothing back in sight.
+                        is_visible.entry(result).or_insert(true);
                         visible.push(result);
                     }
                 }

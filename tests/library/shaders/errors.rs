@@ -64,6 +64,34 @@ fn every_truncation_is_refused() {
     (0..words.len()).for_each(|length| assert!(translate(&words[..length]).is_err(), "{length} words are accepted"));
 }
 
+/// A body that computes `%inner` in a loop, and in a branch after the loop runs `later` and uses it.
+fn using_after_a_loop(inner: &str, later: &str) -> String {
+    format!(
+        "OpBranch %head; %head = OpLabel; %turn = OpPhi %u32 %0 %entry %next %head; %next = OpIAdd %u32 %turn %1
+        %inner = {inner}; %again = OpULessThan %bool %next %x; OpLoopMerge %done %head 0
+        OpBranchConditional %again %head %done; %done = OpLabel; OpSelectionMerge %end 0
+        OpBranchConditional %again %end %arm; %arm = OpLabel; {later}
+        %result = OpIAdd %u32 %inner %1; OpBranch %end; %end = OpLabel; %y = OpPhi %u32 %result %arm %0 %done"
+    )
+}
+
+#[test]
+fn an_instruction_that_only_looks_like_a_definition_hides_no_value() {
+    let body = using_after_a_loop("OpIMul %u32 %next %3", "OpLine %u32 %inner 0");
+    check("a value from a loop", &with_body(&body).stage(), &[1u32, 2, 7], |x| 3 * x + 1);
+}
+
+#[test]
+fn a_call_needs_its_function_s_result_type() {
+    let functions = "%twice = OpFunction %u32 0 %unary; %n = OpFunctionParameter %u32; %start = OpLabel
+        %sum = OpIAdd %u32 %n %n; OpReturnValue %sum; OpFunctionEnd";
+    for (ty, cause) in [("%x", "is not a type"), ("%f32", "is needed")] {
+        let body = using_after_a_loop(&format!("OpFunctionCall {ty} %twice %next"), "");
+        let asm = Asm { declarations: "%unary = OpTypeFunction %u32 %u32", functions, ..with_body(&body) };
+        assert_refused(&asm.words(), ErrorKind::Malformed, &["OpFunctionCall", cause]);
+    }
+}
+
 #[test]
 fn faults_name_their_instruction() {
     let cases = [
