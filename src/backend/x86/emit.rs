@@ -180,10 +180,10 @@ impl Emitter<'_> {
             let encoded = self.encoder.encode(instruction, self.position as u64);
             self.position += encoded.unwrap_or_else(|error| panic!("{instruction:?} was wrongly selected: {error}"));
         };
-        if self.function.is_avx512() {
-            self.run.iter().for_each(encode);
-        } else {
+        if self.function.has_cursor() {
             shorten(&self.run, encode);
+        } else {
+            self.run.iter().for_each(encode);
         }
         self.run.clear();
         self.position

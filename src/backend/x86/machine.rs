@@ -9,7 +9,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use iced_x86::{Code, Register};
 use smallvec::SmallVec;
 
-use super::registers::{ARGUMENTS, Class, PRESERVED, RegisterSet, Size};
+use super::registers::{ARGUMENTS, CURSOR, Class, PRESERVED, RegisterSet, Size};
 
 /// The bytes of the widest register.
 pub const LINE_SIZE: usize = 64;
@@ -18,6 +18,9 @@ pub const STAGED_OFFSETS: i32 = -(LINE_SIZE as i32);
 /// Where in the frame up to four rows are put, to be read a lane at a time, or anything else that is on its
 /// way somewhere. Spill slots lie below.
 pub const STAGED_ROWS: i32 = STAGED_OFFSETS - 4 * LINE_SIZE as i32;
+
+/// About so many instructions, with their spills, fit in a CPU's cache of decoded ones.
+const CACHED_INSTRUCTIONS: usize = 2000;
 
 /// A virtual register. One group, or the start of one block, defines it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -256,6 +259,16 @@ pub struct Function {
 impl Function {
     pub fn is_avx512(&self) -> bool {
         self.vector_size == LINE_SIZE
+    }
+
+    /// Whether it is large enough for [shorter code](super::shorten) to repay the register that this takes.
+    pub fn has_cursor(&self) -> bool {
+        !self.is_avx512() && self.steps.len() >= CACHED_INSTRUCTIONS
+    }
+
+    /// The registers of a class that may hold its values.
+    pub fn registers(&self, class: Class) -> RegisterSet {
+        class.registers(self.is_avx512()) - RegisterSet::general(if self.has_cursor() { &[CURSOR] } else { &[] })
     }
 
     pub fn steps(&self, group: &Group) -> &[Step] {

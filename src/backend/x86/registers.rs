@@ -6,7 +6,7 @@ use iced_x86::Register;
 
 /// Points between the frame, which lies below it, and the scratch memory that the kernel itself asked for.
 pub const FRAME: Register = Register::RBP;
-/// With AVX2, [points among the constants](super::shorten). Calls preserve it, and it needs no extra prefix byte.
+/// In a large kernel, [points among the constants](super::shorten). Calls preserve it, and it needs no extra prefix byte.
 pub const CURSOR: Register = Register::RBX;
 /// The System V calling convention's first integer arguments.
 pub const ARGUMENTS: [Register; 4] = [Register::RDI, Register::RSI, Register::RDX, Register::RCX];
@@ -34,8 +34,7 @@ impl Class {
         let first = |count: u32| RegisterSet(((1 << count) - 1) << self.first());
         match (self, avx512) {
             (Class::Vector, _) => first(if avx512 { 32 } else { 16 }),
-            (Class::General, true) => first(16) - RegisterSet::general(&[Register::RSP, FRAME]),
-            (Class::General, false) => first(16) - RegisterSet::general(&[Register::RSP, FRAME, CURSOR]),
+            (Class::General, _) => first(16) - RegisterSet::general(&[Register::RSP, FRAME]),
             // An instruction cannot be masked by k0.
             (Class::Mask, true) => first(8) - first(1),
             (Class::Mask, false) => RegisterSet::EMPTY,

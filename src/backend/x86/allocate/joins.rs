@@ -70,7 +70,7 @@ impl Allocator<'_> {
     fn enter_loop(&mut self) {
         let function = self.function;
         let around = self.liveness.innermost(self.block);
-        let capacity = Class::ALL.map(|class| class.registers(function.is_avx512()).count());
+        let capacity = Class::ALL.map(|class| function.registers(class).count());
         let mut room = Class::ALL.map(|class| capacity[class as usize].saturating_sub(around.demand[class as usize]));
         let fits = |room: &mut [usize], value: Virtual| {
             let left = &mut room[function.classes[value] as usize];

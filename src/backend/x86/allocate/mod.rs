@@ -178,7 +178,7 @@ impl Allocator<'_> {
     }
 
     fn usable_for(&self, value: Virtual) -> RegisterSet {
-        self.function.classes[value].registers(self.function.is_avx512())
+        self.function.registers(self.function.classes[value])
     }
 
     /// The free register that suits a value best.

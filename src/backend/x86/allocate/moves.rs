@@ -28,7 +28,7 @@ impl Allocator<'_> {
 
         let position = function.blocks[from].groups.end - 1;
         for (class, moves) in Class::ALL.into_iter().zip(moves).filter(|(_, moves)| !moves.is_empty()) {
-            let mut registers = class.registers(function.is_avx512());
+            let mut registers = function.registers(class);
             let mut free = registers - exit.occupied() - entry.occupied();
             let (carrier, parking) = (free.next(), free.next());
             let borrowed = registers.next().expect("a class that has values has registers");
