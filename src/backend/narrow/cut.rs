@@ -8,7 +8,7 @@ use super::builder::{Builder, TRUE, WORDS};
 use super::loads::{Place, Places, stride};
 use super::stores::Part;
 use super::wide_lanes::Pair;
-use super::{Block, Class, End, Inst, Program, Reg, Regs};
+use super::{Block, Class, End, Inst, MAX_JOINT_GATHERS, Program, Reg, Regs};
 use crate::backend::{Backend, Tables};
 use crate::ir::wide::{self, Pattern, Stmt, Transfer, Value};
 use crate::ir::{Op, Type};
@@ -61,6 +61,12 @@ fn with_cold_blocks_in_place(function: &wide::Function) -> Vec<wide::Block> {
     order
 }
 
+/// Whether two statements gather alike, at the same offsets from their bases.
+fn are_joint_gathers(a: &Stmt, b: &Stmt) -> bool {
+    let is_gather = matches!(a.inst, wide::Inst::Load(Transfer { pattern: Pattern::Scattered, .. }));
+    is_gather && a.inst == b.inst && a.args[1] == b.args[1]
+}
+
 struct Cutter<'a> {
     function: &'a wide::Function,
     tables: &'a Tables,
@@ -92,8 +98,8 @@ impl Cutter<'_> {
     fn block(&mut self, block: wide::Block, next: Option<wide::Block>) {
         let data = &self.function.blocks[block];
         self.builder.enter(self.blocks[block].unwrap());
-        for stmt in &data.stmts {
-            self.statement(stmt);
+        for stmts in data.stmts.chunk_by(are_joint_gathers).flat_map(|stmts| stmts.chunks(MAX_JOINT_GATHERS)) {
+            self.statements(stmts);
             self.builder.begin_statement();
         }
         match &data.end {
@@ -146,9 +152,10 @@ impl Cutter<'_> {
         words.iter().flat_map(|&word| std::iter::repeat_n(word, self.parts)).collect()
     }
 
-    fn statement(&mut self, stmt: &Stmt) {
+    /// Cuts one statement, or several [joint gathers](are_joint_gathers).
+    fn statements(&mut self, stmts: &[Stmt]) {
         use wide::Inst as Wide;
-        let args = &stmt.args[..];
+        let (stmt, args) = (&stmts[0], &stmts[0].args[..]);
         let class = stmt.results.first().map_or(WORD, |&result| self.function.values[result]);
         let on_scalars = |this: &mut Self, inst| -> Regs {
             let args = this.across(args, 0);
@@ -171,7 +178,7 @@ impl Cutter<'_> {
             }
             Wide::Swizzle(pattern) => self.all(args[0]).iter().map(|&a| self.builder.pick(pattern, [a, a])).collect(),
             Wide::Shuffle => self.each_part(|this, index| this.shuffle(args[0], args[1], index)),
-            Wide::Load(transfer) => return self.load(transfer, stmt),
+            Wide::Load(transfer) => return self.load(transfer, stmts),
             Wide::Store { transfer, masked } => return self.store(transfer, masked, args),
             Wide::LowestBit => on_scalars(self, Inst::LowestBit),
             Wide::AtomicAdd => on_scalars(self, Inst::AtomicAdd),
@@ -284,12 +291,11 @@ impl Cutter<'_> {
         0..if transfer.pattern == Pattern::Scalar { 1 } else { self.parts }
     }
 
-    fn load(&mut self, transfer: Transfer, stmt: &Stmt) {
+    fn load(&mut self, transfer: Transfer, stmts: &[Stmt]) {
         for index in self.parts_of(transfer) {
-            let places = self.places(transfer, &stmt.args, index);
-            for (&result, reg) in stmt.results.iter().zip(self.builder.load(transfer, &places)) {
-                self.regs[result].push(reg);
-            }
+            let places: Places = stmts.iter().flat_map(|stmt| self.places(transfer, &stmt.args, index)).collect();
+            let results = stmts.iter().flat_map(|stmt| &stmt.results);
+            results.zip(self.builder.load(transfer, &places)).for_each(|(&result, reg)| self.regs[result].push(reg));
         }
     }
 

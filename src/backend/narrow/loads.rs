@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::builder::{Builder, WORDS};
 use super::transpose::deal;
-use super::{Class, Inst, Load, Piece, QUAD, QUAD_SIZE, Reg, Regs, WORD_SIZE};
+use super::{Class, Inst, Load, MAX_JOINT_GATHERS, Piece, QUAD, QUAD_SIZE, Reg, Regs, WORD_SIZE};
 use crate::ir::wide::{Pattern, Transfer};
 use crate::ir::{Element, Op};
 
@@ -51,7 +51,8 @@ pub fn pieces(places: &[Place], run_size: usize, register_size: usize) -> Vec<Sm
 }
 
 impl Builder {
-    /// The elements of the lanes of one register.
+    /// The elements of the lanes of one register. A gather is made from each of the places, and their elements follow
+    /// one another.
     pub fn load(&mut self, transfer: Transfer, places: &[Place]) -> Regs {
         let size = lane_size(transfer);
         let (words, loaded_size) = match transfer.pattern {
@@ -72,8 +73,13 @@ impl Builder {
                 stride @ (4 | 8 | 16) => (self.load_adjacent(places, stride / WORD_SIZE), stride),
                 stride => (self.load_strided(places, stride), QUAD_SIZE),
             },
-            Pattern::Scattered => (self.gather(places[0], size), QUAD_SIZE),
+            Pattern::Scattered => return self.gather(transfer, places),
         };
+        self.elements(transfer, &words, loaded_size)
+    }
+
+    /// Takes the elements out of `words`, which are zeros past `loaded_size` bytes.
+    fn elements(&mut self, transfer: Transfer, words: &[Reg], loaded_size: usize) -> Regs {
         let element_size = transfer.element.size() as usize;
         let element = |byte: usize| {
             let end = byte + element_size;
@@ -81,7 +87,7 @@ impl Builder {
             let alone = end.is_multiple_of(WORD_SIZE) || end == loaded_size;
             if alone { value } else { self.int_with(Op::And, value, (1 << (8 * element_size)) - 1) }
         };
-        (0..size).step_by(element_size).map(element).collect()
+        (0..lane_size(transfer)).step_by(element_size).map(element).collect()
     }
 
     pub fn load_node(&mut self, form: Load, place: Place, stable: bool, earlier: Option<Reg>) -> Reg {
@@ -165,10 +171,18 @@ impl Builder {
         self.columns(&rows).iter().map(|&column| self.permute(column, |lane| lane % loaded)).collect()
     }
 
-    fn gather(&mut self, place: Place, size: usize) -> Regs {
-        let words = size.div_ceil(WORD_SIZE).next_power_of_two() as u8;
-        let rows: Regs =
-            (0..words).map(|row| self.load_node(Load::Gather { words, row }, place, false, None)).collect();
-        self.columns(&rows)
+    fn gather(&mut self, transfer: Transfer, places: &[Place]) -> Regs {
+        let words = lane_size(transfer).div_ceil(WORD_SIZE).next_power_of_two() as u8;
+        let mut rows: SmallVec<[Regs; MAX_JOINT_GATHERS]> = smallvec![Regs::new(); places.len()];
+        for row in 0..words {
+            for (rows, &place) in rows.iter_mut().zip(places) {
+                rows.push(self.load_node(Load::Gather { words, row }, place, false, None));
+            }
+        }
+        let elements = |rows: &Regs| {
+            let columns = self.columns(rows);
+            self.elements(transfer, &columns, QUAD_SIZE)
+        };
+        rows.iter().flat_map(elements).collect()
     }
 }

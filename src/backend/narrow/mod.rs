@@ -28,6 +28,8 @@ pub const QUAD: usize = 4;
 pub const WORD_SIZE: usize = 4;
 /// The bytes of a quad.
 pub const QUAD_SIZE: usize = QUAD * WORD_SIZE;
+/// The most gathers that are put side by side, so that a back end can read the offsets that they share once.
+pub const MAX_JOINT_GATHERS: usize = 4;
 
 /// Names a [`Node`], and the register that holds its result.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -101,6 +101,16 @@ impl<'b> Reader<'b> {
         self.each_channel(|channel| if left_out { total[channel] + 0.0 } else { total[channel] })
     }
 
+    /// The same, with a short way through areas of one colour if texels are dear to decode. Plots and user interfaces
+    /// are mostly such areas.
+    pub fn filter_area(self, footprint: &Footprint<'b>) -> Color<'b> {
+        if self.view.format.numeric != Numeric::Srgb {
+            return self.filter(footprint);
+        }
+        let (is_solid, solid) = footprint.as_solid();
+        is_solid.builder().choose(is_solid.all(), || self.filter(&solid), || self.filter(footprint))
+    }
+
     /// The weight of the texels that pass the comparison. Weights have so few bits that every step is exact.
     fn share_passing(self, reference: F32<'b>, footprint: &Footprint<'b>) -> F32<'b> {
         let Footprint { texels, spans } = footprint;

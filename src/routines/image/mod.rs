@@ -47,7 +47,7 @@ pub struct Texture<'b> {
 /// a result.
 #[derive(Clone, Copy, Default)]
 pub struct FilterPaths {
-    /// Every lane is on the middle of a row, or of a column, as in a separable blur.
+    /// Every lane is on the middle of a row, or of a column, as in a separable blur; or in an area of one sRGB colour.
     pub lines: bool,
     /// The lanes of each subgroup are so close that they can share a few rows of texels.
     pub windows: bool,

@@ -168,9 +168,11 @@ impl<'b, 'a> Sampling<'b, 'a> {
             let is_centre = is_whole(across.position | down.position);
             return b.choose(is_centre, || blend(&[across.whole(), down.whole()]), || blend(&spans));
         }
-        let in_rows =
-            |down| b.choose(is_whole(across.position), || blend(&[across.whole(), down]), || blend(&[across, down]));
-        b.choose(is_whole(down.position), || in_rows(down.whole()), || in_rows(down))
+        let in_column = |down| blend(&[across.whole(), down]);
+        let in_row =
+            || b.choose(is_whole(across.position), || in_column(down.whole()), || blend(&[across, down.whole()]));
+        let in_area = || reader.filter_area(&self.footprint(&level, &axes, &spans));
+        b.choose(is_whole(down.position), in_row, || b.choose(is_whole(across.position), || in_column(down), in_area))
     }
 
     /// The one texel that has a tap on each axis.

@@ -57,7 +57,12 @@ impl<'b> View<'b> {
 
     /// The texel at `column` of the [row](Level::row) at `row`, for sampling: nothing writes it meanwhile.
     pub fn texel(self, row: U32<'b>, column: U32<'b>) -> Place<'b> {
-        self.base().place(Space::Constant).at(row + column * self.format.bytes)
+        self.texel_from(self.base(), row, column)
+    }
+
+    /// The same, with `row` counted from `base`.
+    pub fn texel_from(self, base: Ptr<'b>, row: U32<'b>, column: U32<'b>) -> Place<'b> {
+        base.place(Space::Constant).at(row + column * self.format.bytes)
     }
 
     /// The number of the last level.

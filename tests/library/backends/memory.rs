@@ -72,6 +72,27 @@ fn loads() {
     }
 }
 
+#[test]
+fn gathers_at_the_same_offsets_from_several_bases() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let shapes = [(Element::U8, 1), (Element::U16, 2), (Element::I32, 2), (Element::F32, 3), (Element::I32, 4)];
+    for (lanes, (element, count)) in LANE_COUNTS.into_iter().flat_map(|lanes| shapes.map(|shape| (lanes, shape))) {
+        for bases in 2..=6 {
+            let b = Builder::new(Some(lanes));
+            let offsets = Pattern::Shared(1).offsets(b.argument().place(Space::Constant), b.lane_index(), 0);
+            let base = |index: usize| b.argument() + (b.argument().field::<u32>(4 * index) & 0xff).to_u64();
+            let places: Vec<_> = (0..bases).map(|index| base(index).place(Space::Constant).at(offsets)).collect();
+            let loaded: Vec<_> = places.iter().map(|place| place.load_elements(element, count)).collect();
+            for (area, values) in (1..).zip(loaded) {
+                let record = b.argument().place(Space::Global).at(b.lane_index() * 16);
+                record.plus(area * AREA).store_elements(element, &values);
+            }
+            let outcome = compare(&b.finish(), &random_bytes(&mut random, (bases + 1) * AREA));
+            assert_eq!(outcome, Ok(()), "{count} of {element:?} from {bases} bases");
+        }
+    }
+}
+
 /// Stores in the lanes whose random word has none of `excluded`'s bits.
 fn check_stores(space: Space, excluded: u32) {
     check_every_access(|b, element, count, offsets, area| {

@@ -42,6 +42,12 @@ fn draw(device: &Device, pipeline: &GraphicsPipeline, image: Resource, map: [[f3
     target.read(device).unwrap()
 }
 
+/// Whether two pipelines draw the same bits.
+fn agree(device: &Device, pipelines: &[GraphicsPipeline; 2], image: &Resource, map: [[f32; 2]; 3]) -> bool {
+    let bits = |pipeline| bytemuck::cast_vec::<_, [u32; 4]>(draw(device, pipeline, image.clone(), map));
+    bits(&pipelines[0]) == bits(&pipelines[1])
+}
+
 /// A device whose first draws already take the paths of a busy pipeline.
 fn eager_device() -> Device {
     let mut options = Options::default();
@@ -69,8 +75,7 @@ fn assert_paths_agree(cases: impl Fn(&mut Rng) -> Vec<([u32; 2], [[f32; 2]; 3])>
         for (size, map) in cases(&mut random) {
             let texture = Texture::random(&device, &ImageInfo::new_2d(format, size[0], size[1]), &mut random);
             let image = texture.sampled(&SamplerInfo::new(Filter::LINEAR, mode));
-            let bits = |pipeline| bytemuck::cast_vec::<_, [u32; 4]>(draw(&device, pipeline, image.clone(), map));
-            assert!(bits(&pipelines[0]) == bits(&pipelines[1]), "{format:?} of {size:?} with {mode:?} at {map:?}");
+            assert!(agree(&device, &pipelines, &image, map), "{format:?} of {size:?} with {mode:?} at {map:?}");
         }
     }
 }
@@ -110,6 +115,20 @@ fn shared_texels_give_the_bits_of_the_general_path() {
         };
         [[1, 1], [9, 3], [40, 4], [37, 41]].map(case).into()
     });
+}
+
+#[test]
+fn areas_of_one_srgb_colour_give_the_bits_of_the_general_path() {
+    let (device, mut random) = (eager_device(), Rng::with_seed(3));
+    let pipelines = ["0", "int(gl_FragCoord.z)"].map(|index| pipeline(&device, index));
+    let mut texels = [0xc081_40e3u32; 32 * 32];
+    // Specks differ from the rest in one bit.
+    (0..12).for_each(|_| texels[random.usize(..32 * 32)] ^= 1 << random.u32(..32));
+    let image = Image::with_data(&device, &ImageInfo::new_2d(F::R8G8B8A8_SRGB, 32, 32), &texels).unwrap();
+    for mode in [Mode::CLAMP_TO_EDGE, Mode::REPEAT, Mode::CLAMP_TO_BORDER] {
+        let image = Resource::Sampled(image.view(), Sampler::new(&SamplerInfo::new(Filter::LINEAR, mode)).unwrap());
+        assert!(agree(&device, &pipelines, &image, [[-0.1; 2], [0.019, 0.001], [0.002, 0.018]]), "{mode:?}");
+    }
 }
 
 #[test]

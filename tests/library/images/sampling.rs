@@ -79,6 +79,22 @@ fn random_samplers_follow_the_specification() {
 }
 
 #[test]
+fn clamped_filters_reach_the_last_row_and_slice() {
+    let (device, mut random) = (Device::new().unwrap(), Rng::with_seed(4));
+    let probe = Probe::new(&device, "uniform sampler3D", "textureLod(t, p.xyz, 0)");
+    let sampler = SamplerInfo::new(Filter::LINEAR, Mode::CLAMP_TO_EDGE);
+    for format in FORMATS {
+        for extent in [[3, 1, 1], [3, 1, 2], [1, 2, 1], [2, 2, 2], [5, 3, 4]] {
+            let texture = Texture::random(&device, &ImageInfo::new_3d(format, extent), &mut random);
+            let points = random_points(&mut random);
+            for (&[p, _], actual) in points.iter().zip(probe.run(texture.sampled(&sampler), &points)) {
+                assert_close(actual, texture.sample(&sampler, &p[..3], 0, [0; 3], 0.0), 1e-3, (format, extent, p));
+            }
+        }
+    }
+}
+
+#[test]
 fn gathers_name_the_four_texels_in_order() {
     let (device, mut random) = (Device::new().unwrap(), Rng::with_seed(2));
     let probe = Probe::new(&device, "uniform sampler2D", "textureGatherOffset(t, p.xy, ivec2(q.x, -1), 1)");

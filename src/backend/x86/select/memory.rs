@@ -4,9 +4,12 @@
 //! slow their gather and scatter instructions are, and this moves up to four words for the price of one.
 
 use iced_x86::Code::*;
+use smallvec::SmallVec;
 
 use super::{Selector, put};
-use crate::backend::narrow::{Load, Piece, QUAD, QUAD_SIZE, Reg, Store, WORD_SIZE, powers_of_two};
+use crate::backend::narrow::{
+    Inst, Load, MAX_JOINT_GATHERS, Piece, Program, QUAD, QUAD_SIZE, Reg, Store, WORD_SIZE, powers_of_two,
+};
 use crate::backend::x86::machine::{Address, Arg, Base, Modifier, Role, STAGED_OFFSETS, STAGED_ROWS, Step, Var};
 use crate::backend::x86::opcodes::*;
 use crate::backend::x86::registers::Size;
@@ -32,10 +35,20 @@ enum Offsets {
     Quads([Var; 2]),
 }
 
+impl Program {
+    /// Whether two nodes gather the same lanes at the same offsets from their bases.
+    pub(super) fn are_joint_gathers(&self, a: Reg, b: Reg) -> bool {
+        let (a, b) = (&self.nodes[a], &self.nodes[b]);
+        matches!(a.inst, Inst::Load { form: Load::Gather { .. }, .. }) && a.inst == b.inst && a.args[1] == b.args[1]
+    }
+}
+
 impl Selector<'_> {
-    pub fn load(&mut self, reg: Reg, form: Load) {
+    /// Selects one load, or several joint gathers.
+    pub fn load(&mut self, regs: &[Reg], form: Load) {
+        let reg = regs[0];
         let code = match form {
-            Load::Gather { words, row } => return self.gather(reg, words.into(), row.into()),
+            Load::Gather { words, row } => return self.gather(regs, words.into(), row.into()),
             Load::Piece(piece) => return self.load_piece(reg, piece),
             Load::Scalar(Element::U8) => Movzx_r32_rm8,
             Load::Scalar(Element::U16) => Movzx_r32_rm16,
@@ -61,24 +74,21 @@ impl Selector<'_> {
         }
     }
 
-    /// Puts a vector of offsets in the frame. Gives the address that they add to, and the address of the first.
-    fn stage_offsets(&mut self, access: Reg) -> (Address, Address) {
-        let (address, offsets) = self.address_without_offset(access);
+    /// Puts a vector of offsets in the frame, and gives the address of the first.
+    fn stage_offsets(&mut self, offsets: Reg) -> Address {
         let staged = Address::new(Base::Frame, STAGED_OFFSETS);
         put!(self, STORE, staged, self.read(offsets));
-        (address, staged)
+        staged
     }
 
-    /// Gets an access's vector of offsets ready to be read a lane at a time, and gives the address that they add to.
-    fn open_offsets(&mut self, access: Reg) -> (Address, Offsets) {
+    /// Gets a vector of offsets ready to be read a lane at a time.
+    fn open_offsets(&mut self, offsets: Reg) -> Offsets {
         if self.avx512 {
-            let (address, staged) = self.stage_offsets(access);
-            return (address, Offsets::Staged(staged));
+            return Offsets::Staged(self.stage_offsets(offsets));
         }
-        let (address, offsets) = self.address_without_offset(access);
         let offsets = self.read(offsets);
         let quad = |start: usize| self.bring_down(offsets, Piece { start: start as u8, size: QUAD_SIZE as u8 });
-        (address, Offsets::Quads([0, QUAD_SIZE].map(quad)))
+        Offsets::Quads([0, QUAD_SIZE].map(quad))
     }
 
     /// Reads the offset of `lane`, and that of the next too if `into` has 64 bits.
@@ -94,40 +104,58 @@ impl Selector<'_> {
         }
     }
 
-    fn gather(&mut self, reg: Reg, words: usize, row: usize) {
-        let (address, offsets) = self.open_offsets(reg);
-        let result = self.var(reg, if self.avx512 { Role::Write } else { Role::WriteEarly });
-        let offset = self.temporary(Size::Bits32);
-        let (lanes, place) = (QUAD / words, address.indexed(offset, 1));
-        let spares = (lanes > 1).then(|| (self.temporary(Size::Xmm), self.temporary(Size::Bits64)));
-        for quad in 0..self.function.vector_size / QUAD_SIZE {
-            let first = quad * QUAD + row * lanes;
-            let Some((spare, both)) = spares else {
-                self.read_offsets(offset, offsets, first);
-                match quad {
-                    0 => put!(self, LOAD_QUAD, result.sized(Size::Xmm), place),
-                    _ => put!(self, INSERT_QUAD, result, result, place, quad as u8),
-                }
-                continue;
-            };
-            let into = if quad == 0 { result.sized(Size::Xmm) } else { spare };
-            // Fetching offsets is what limits this, so they come two at a time.
+    fn gather(&mut self, regs: &[Reg], words: usize, row: usize) {
+        let offsets = self.open_offsets(self.program.nodes[regs[0]].args[1]);
+        let target = |&reg: &Reg| (self.address_without_offset(reg).0, self.var(reg, Role::WriteEarly));
+        let targets: SmallVec<[_; MAX_JOINT_GATHERS]> = regs.iter().map(target).collect();
+        let lanes = QUAD / words;
+        let firsts = (0..self.program.lanes()).step_by(QUAD).map(|lane| lane + row * lanes);
+        if lanes == 1 {
+            return self.gather_quads(&targets, offsets, firsts);
+        }
+        let [offset, both] = [Size::Bits32, Size::Bits64].map(|size| self.temporary(size));
+        // A quad that takes two turns to fill keeps its register meanwhile.
+        let spares = if lanes > 2 { targets.len() } else { 1 };
+        let spares: SmallVec<[_; MAX_JOINT_GATHERS]> = (0..spares).map(|_| self.temporary(Size::Xmm)).collect();
+        // Fetching offsets is what limits this, so they come two at a time.
+        for (quad, first) in (0u8..).zip(firsts) {
             for lane in (0..lanes as u8).step_by(2) {
                 self.read_offsets(both, offsets, first + usize::from(lane));
                 put!(self, Mov_r32_rm32, offset, both.sized(Size::Bits32));
                 put!(self, Shr_rm64_imm8, both, 32);
-                for (lane, place) in [(lane, place), (lane + 1, address.indexed(both, 1))] {
-                    match (words, lane) {
-                        (1, 0) => put!(self, LOAD_WORD, into, place),
-                        (1, _) => put!(self, INSERT_WORD, into, into, place, lane << 4),
-                        (_, 0) => put!(self, LOAD_PAIR, into, place),
-                        _ => put!(self, LOAD_HIGH_PAIR, into, into, place),
+                for (&(address, result), &spare) in targets.iter().zip(spares.iter().cycle()) {
+                    let into = if quad == 0 { result.sized(Size::Xmm) } else { spare };
+                    self.load_lane(into, words, lane, address.indexed(offset, 1));
+                    self.load_lane(into, words, lane + 1, address.indexed(both, 1));
+                    if quad > 0 && usize::from(lane) + 2 == lanes {
+                        put!(self, INSERT_QUAD, result, result, into, quad);
                     }
                 }
             }
-            if quad > 0 {
-                put!(self, INSERT_QUAD, result, result, into, quad as u8);
+        }
+    }
+
+    /// Fills each quad of the targets' registers from one of `lanes`.
+    fn gather_quads(&mut self, targets: &[(Address, Var)], offsets: Offsets, lanes: impl Iterator<Item = usize>) {
+        let offset = self.temporary(Size::Bits32);
+        for (quad, lane) in (0u8..).zip(lanes) {
+            self.read_offsets(offset, offsets, lane);
+            for &(address, result) in targets {
+                match quad {
+                    0 => put!(self, LOAD_QUAD, result.sized(Size::Xmm), address.indexed(offset, 1)),
+                    _ => put!(self, INSERT_QUAD, result, result, address.indexed(offset, 1), quad),
+                }
             }
+        }
+    }
+
+    /// Loads the one or two `words` of a lane into its place in a quad.
+    fn load_lane(&mut self, into: Var, words: usize, lane: u8, place: Address) {
+        match (words, lane) {
+            (1, 0) => put!(self, LOAD_WORD, into, place),
+            (1, _) => put!(self, INSERT_WORD, into, into, place, lane << 4),
+            (_, 0) => put!(self, LOAD_PAIR, into, place),
+            _ => put!(self, LOAD_HIGH_PAIR, into, into, place),
         }
     }
 
@@ -215,7 +243,8 @@ impl Selector<'_> {
     }
 
     fn scatter(&mut self, reg: Reg, size: usize, mask: Reg, rows: &[Reg]) {
-        let (address, offsets) = self.stage_offsets(reg);
+        let (address, offsets) = self.address_without_offset(reg);
+        let offsets = self.stage_offsets(offsets);
         let words = self.stage_rows(rows);
         let offset = self.temporary(Size::Bits32);
         let carrier = self.temporary(if size == QUAD_SIZE { Size::Xmm } else { Size::Bits64 });

@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 
 use super::machine::{Address, Arg, Base, BlockData, Function, Group, GroupKind, Modifier, Step, Virtual};
 use super::registers::ARGUMENTS;
-use crate::backend::narrow::{Block, Class, End, Inst, Program, Reg, WORD_SIZE};
+use crate::backend::narrow::{Block, Class, End, Inst, MAX_JOINT_GATHERS, Program, Reg, WORD_SIZE};
 use crate::ir::Type;
 
 /// Adds an instruction to the group at hand.
@@ -156,12 +156,14 @@ impl<'a> Selector<'a> {
             End::Return => (GroupKind::Return, Vec::new()),
         };
         self.end_group(kind);
-        for &reg in data.body.iter().rev() {
-            let inst = self.program.nodes[reg].inst;
-            if inst.has_effect() || self.registers[reg].is_some() {
+        let program = self.program;
+        let runs = data.body.chunk_by(|&a, &b| program.are_joint_gathers(a, b));
+        for regs in runs.flat_map(|regs| regs.chunks(MAX_JOINT_GATHERS)).rev() {
+            let (reg, inst) = (regs[0], program.nodes[regs[0]].inst);
+            if inst.has_effect() || regs.iter().any(|&reg| self.registers[reg].is_some()) {
                 self.here = (block, self.epochs[reg]);
                 self.destination = self.destinations[reg].expand();
-                self.node(reg);
+                self.nodes(regs);
                 self.end_group(match inst {
                     Inst::Call => GroupKind::Call,
                     Inst::AtomicCompareExchange => GroupKind::Exchange,
@@ -194,10 +196,11 @@ impl<'a> Selector<'a> {
         self.end_group(GroupKind::Plain);
     }
 
-    fn node(&mut self, reg: Reg) {
-        let node = &self.program.nodes[reg];
+    /// Selects one node, or several joint gathers.
+    fn nodes(&mut self, regs: &[Reg]) {
+        let (reg, node) = (regs[0], &self.program.nodes[regs[0]]);
         match (node.inst, node.class) {
-            (Inst::Load { form, .. }, _) => self.load(reg, form),
+            (Inst::Load { form, .. }, _) => self.load(regs, form),
             (Inst::Store { form, .. }, _) => self.store(reg, form),
             (_, Class::Scalar(_)) => self.scalar(reg),
             (_, Class::Vector(Type::Bool)) if self.avx512 => self.mask(reg),
