@@ -1,8 +1,10 @@
 //! Loads, stores, atomics and calls.
 
+use std::ops::Range;
+
 use cranelift_codegen::ir::types::{F32X4, I8X16, I32, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{self, AbiParam, AtomicRmwOp, InstBuilder, Signature, StackSlotData, StackSlotKind, Value};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::translate::{PLAIN, Translator};
 use crate::backend::narrow::{Inst, Load, Node, QUAD, QUAD_SIZE, Reg, Store, WORD_SIZE, powers_of_two};
@@ -10,6 +12,8 @@ use crate::ir::Element;
 
 /// A pointer and a displacement.
 type Address = (Value, i32);
+/// An `I64` for each of some lanes.
+pub type PerLane = SmallVec<[Value; QUAD]>;
 
 impl Translator<'_> {
     /// Where a load or a store with a scalar offset goes.
@@ -23,20 +27,47 @@ impl Translator<'_> {
         (self.builder.ins().iadd(base, offset), displacement)
     }
 
-    /// The base plus the offsets of two adjacent lanes. Taking both out of the vector at once is the cheaper way.
-    fn lane_pointers(&mut self, args: &[Reg], pair: usize) -> [Value; 2] {
-        let (base, offsets) = (self.get(args[0]), self.get_as(args[1], I64X2));
-        let both = self.builder.ins().extractlane(offsets, pair as u8);
-        let low = self.builder.ins().ireduce(I32, both);
-        let offsets = [self.builder.ins().uextend(I64, low), self.builder.ins().ushr_imm_u(both, i64::from(u32::BITS))];
-        offsets.map(|offset| self.builder.ins().iadd(base, offset))
+    /// The offsets of some pairs of adjacent lanes. Taking both out of the vector at once is the cheaper way.
+    fn offset_pairs(&mut self, vector: Reg, pairs: Range<u8>) -> PerLane {
+        let vector = self.get_as(vector, I64X2);
+        let split = |pair| {
+            let both = self.builder.ins().extractlane(vector, pair);
+            let low = self.builder.ins().ireduce(I32, both);
+            [self.builder.ins().uextend(I64, low), self.builder.ins().ushr_imm_u(both, i64::from(u32::BITS))]
+        };
+        pairs.flat_map(split).collect()
+    }
+
+    /// The offsets of the lanes that a gather reads.
+    fn gather_offsets(&mut self, reg: Reg, words: u8, row: u8) -> PerLane {
+        let vector = self.program.nodes[reg].args[1];
+        let shared = self.last_gather.take().filter(|&(last, _)| self.program.are_joint_gathers(last, reg));
+        let offsets = match (shared, words) {
+            (Some((_, offsets)), _) => offsets,
+            (None, 1) => self.offset_pairs(vector, 0..2),
+            (None, 2) => self.offset_pairs(vector, row..row + 1),
+            (None, _) => {
+                let vector = self.get_as(vector, I32X4);
+                let offset = self.builder.ins().extractlane(vector, row);
+                smallvec![self.builder.ins().uextend(I64, offset)]
+            }
+        };
+        self.last_gather = Some((reg, offsets.clone()));
+        offsets
+    }
+
+    fn pointers(&mut self, base: Reg, offsets: &[Value]) -> PerLane {
+        let base = self.get(base);
+        offsets.iter().map(|&offset| self.builder.ins().iadd(base, offset)).collect()
     }
 
     pub fn load(&mut self, reg: Reg, form: Load, displacement: i32) -> Value {
         let args = &self.program.nodes[reg].args;
         let ty = if self.read_as_floats[reg] { F32X4 } else { I32X4 };
         if let Load::Gather { words, row } = form {
-            return self.gather(args, displacement, words, row.into(), ty);
+            let offsets = self.gather_offsets(reg, words, row);
+            let pointers = self.pointers(args[0], &offsets);
+            return self.gather(&pointers, displacement, ty);
         }
         let (pointer, displacement) = self.address(args, displacement);
         let ins = self.builder.ins();
@@ -58,17 +89,12 @@ impl Translator<'_> {
         }
     }
 
-    fn gather(&mut self, args: &[Reg], displacement: i32, words: u8, row: usize, ty: ir::Type) -> Value {
-        let (ty, pointers): (_, SmallVec<[Value; QUAD]>) = match words {
-            1 => (ty, (0..2).flat_map(|pair| self.lane_pointers(args, pair)).collect()),
-            2 => (I64X2, self.lane_pointers(args, row).into_iter().collect()),
-            _ => {
-                let (base, offsets) = (self.get(args[0]), self.get_as(args[1], I32X4));
-                let offset = self.builder.ins().extractlane(offsets, row as u8);
-                let offset = self.builder.ins().uextend(I64, offset);
-                let pointer = self.builder.ins().iadd(base, offset);
-                return self.builder.ins().load(ty, PLAIN, pointer, displacement);
-            }
+    /// Fills a vector with an equal part from each pointer.
+    fn gather(&mut self, pointers: &[Value], displacement: i32, ty: ir::Type) -> Value {
+        let ty = match *pointers {
+            [pointer] => return self.builder.ins().load(ty, PLAIN, pointer, displacement),
+            [_, _] => I64X2,
+            _ => ty,
         };
         let first = self.builder.ins().load(ty.lane_type(), PLAIN, pointers[0], displacement);
         let vector = self.builder.ins().scalar_to_vector(ty, first);
@@ -144,8 +170,8 @@ impl Translator<'_> {
             let (spare, mask) = (self.builder.ins().stack_addr(I64, slot, 0), self.get_as(args[2], I32X4));
             (self.builder.ins().iadd_imm_s(spare, -i64::from(displacement)), self.builder.ins().vhigh_bits(I32, mask))
         });
-        let pointers = [0, 1].map(|pair| self.lane_pointers(args, pair));
-        for (lane, &pointer) in pointers.as_flattened().iter().enumerate() {
+        let offsets = self.offset_pairs(args[1], 0..2);
+        for (lane, pointer) in self.pointers(args[0], &offsets).into_iter().enumerate() {
             let pointer = masking.map_or(pointer, |(spare, bits)| {
                 let wanted = self.builder.ins().band_imm_u(bits, 1 << lane);
                 self.builder.ins().select(wanted, pointer, spare)

@@ -8,6 +8,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use smallvec::SmallVec;
 
+use super::memory::PerLane;
 use crate::backend::narrow::{Block, Class, End, Inst, Program, Reg};
 use crate::ir::{Op, Type};
 
@@ -25,6 +26,7 @@ pub fn translate(program: &Program, isa: &dyn TargetIsa, function: &mut ir::Func
         values: SecondaryMap::with_capacity(program.nodes.len()),
         read_as_floats: read_as_floats(program),
         blocks: SecondaryMap::new(),
+        last_gather: None,
     };
     program.order.iter().for_each(|&block| translator.declare(block));
     program.order.iter().for_each(|&block| translator.block(block));
@@ -62,6 +64,8 @@ pub struct Translator<'a> {
     values: SecondaryMap<Reg, PackedOption<Value>>,
     pub read_as_floats: SecondaryMap<Reg, bool>,
     blocks: SecondaryMap<Block, PackedOption<ir::Block>>,
+    /// The last gather and its offsets, which the next may share.
+    pub last_gather: Option<(Reg, PerLane)>,
 }
 
 impl Translator<'_> {

@@ -229,6 +229,13 @@ impl Program {
         }
     }
 
+    /// Whether two nodes of one block gather the same lanes, at the same offsets from their bases.
+    pub fn are_joint_gathers(&self, a: Reg, b: Reg) -> bool {
+        let (a, b) = (&self.nodes[a], &self.nodes[b]);
+        let is_gather = matches!(a.inst, Inst::Load { form: Load::Gather { .. }, .. });
+        is_gather && a.inst == b.inst && a.block == b.block && a.args[1] == b.args[1]
+    }
+
     /// The operands of a node, if it applies `op`.
     pub fn operands_of(&self, op: Op, reg: Reg) -> Option<&[Reg]> {
         let node = &self.nodes[reg];

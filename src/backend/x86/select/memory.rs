@@ -7,9 +7,7 @@ use iced_x86::Code::*;
 use smallvec::SmallVec;
 
 use super::{Selector, put};
-use crate::backend::narrow::{
-    Inst, Load, MAX_JOINT_GATHERS, Piece, Program, QUAD, QUAD_SIZE, Reg, Store, WORD_SIZE, powers_of_two,
-};
+use crate::backend::narrow::{Load, MAX_JOINT_GATHERS, Piece, QUAD, QUAD_SIZE, Reg, Store, WORD_SIZE, powers_of_two};
 use crate::backend::x86::machine::{Address, Arg, Base, Modifier, Role, STAGED_OFFSETS, STAGED_ROWS, Step, Var};
 use crate::backend::x86::opcodes::*;
 use crate::backend::x86::registers::Size;
@@ -33,14 +31,6 @@ enum Offsets {
     Staged(Address),
     /// In a register for each quad. On Zen 3 a gather from these takes 7 cycles, and one through the frame 16.
     Quads([Var; 2]),
-}
-
-impl Program {
-    /// Whether two nodes gather the same lanes at the same offsets from their bases.
-    pub(super) fn are_joint_gathers(&self, a: Reg, b: Reg) -> bool {
-        let (a, b) = (&self.nodes[a], &self.nodes[b]);
-        matches!(a.inst, Inst::Load { form: Load::Gather { .. }, .. }) && a.inst == b.inst && a.args[1] == b.args[1]
-    }
 }
 
 impl Selector<'_> {
