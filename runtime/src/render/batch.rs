@@ -14,6 +14,8 @@ use super::state::{DrawInputs, DrawRange, DrawState};
 pub const INSTANCE_COST: u32 = 12;
 /// The most chunks in a batch. Each tile looks at every chunk.
 const MAX_CHUNKS: usize = 256;
+/// The most commands in a batch, whose numbers have 16 bits.
+const MAX_COMMANDS: usize = 1 << u16::BITS;
 /// About the most memory that a batch's commands, primitives and varyings take.
 const MAX_BYTES: usize = 64 << 20;
 
@@ -50,7 +52,6 @@ pub struct Piece {
     pub instances: Range<u32>,
 }
 
-#[derive(Default)]
 pub struct Batch {
     pub states: Vec<DrawState>,
     pub commands: Vec<Command>,
@@ -75,10 +76,27 @@ impl DrawRange {
     }
 }
 
+impl Default for Batch {
+    /// Room for the most draws, if their inputs are typical. Pages that are never touched cost nothing, and growing
+    /// would touch new ones for each copy.
+    fn default() -> Self {
+        Self {
+            states: Vec::new(),
+            commands: Vec::with_capacity(MAX_COMMANDS),
+            resources: Vec::with_capacity(8 * MAX_COMMANDS),
+            streams: Vec::with_capacity(MAX_COMMANDS),
+            pieces: Vec::with_capacity(MAX_COMMANDS),
+            chunks: Vec::new(),
+            cost: 0,
+            bytes: 0,
+        }
+    }
+}
+
 impl Batch {
     /// Whether it must be flushed before another command or piece.
     pub fn is_full(&self) -> bool {
-        self.chunks.len() >= MAX_CHUNKS || self.bytes >= MAX_BYTES || self.commands.len() > usize::from(u16::MAX)
+        self.chunks.len() >= MAX_CHUNKS || self.bytes >= MAX_BYTES || self.commands.len() >= MAX_COMMANDS
     }
 
     /// Forgets all but the current state.

@@ -27,6 +27,7 @@ use super::layout::{MAX_LANES, PIECE_PRIMITIVES, Primitive, VertexArgs};
 use super::state::count;
 use super::target::Target;
 use crate::abi::READABLE_SLACK;
+use crate::memory::ALIGNMENT;
 use crate::scheduler::Worker;
 
 /// What the tile phase needs of one chunk. The alignment keeps neighbours, which other threads write, out of its cache lines.
@@ -46,20 +47,26 @@ pub struct Chunk {
 pub struct Scratch {
     corners: Vec<u32>,
     reuse: Reuse,
-    rows: Box<Aligned<Rows>>,
+    rows: RowMemory,
     screen: Box<Screen>,
 }
 
-#[derive(bytemuck::Zeroable)]
-#[repr(align(64))]
-struct Aligned<T>(T);
+/// Holds [`Rows`], most of which most pipelines never touch. An aligned box would be zeroed at once, page by page.
+struct RowMemory(Vec<u8>);
+
+impl RowMemory {
+    fn get(&mut self) -> &mut Rows {
+        let start = self.0.as_ptr().align_offset(ALIGNMENT);
+        bytemuck::from_bytes_mut(&mut self.0[start..][..size_of::<Rows>()])
+    }
+}
 
 impl Default for Scratch {
     fn default() -> Self {
         Self {
             corners: Vec::new(),
             reuse: Reuse::default(),
-            rows: bytemuck::allocation::zeroed_box(),
+            rows: RowMemory(vec![0; size_of::<Rows>() + ALIGNMENT]),
             screen: bytemuck::allocation::zeroed_box(),
         }
     }
@@ -104,19 +111,22 @@ impl Chunk {
         }
         scratch.reuse.find(&scratch.corners, state.outputs.side_effects);
         let (kernel, vertices, words) = (state.vertex, scratch.reuse.count(), state.outputs.varyings as usize);
-        let (first_primitive, mut repeats) = (self.primitives.len(), 0);
+        let (rows, first_primitive, mut repeats) = (scratch.rows.get(), self.primitives.len(), 0);
 
         for instance in piece.instances.clone() {
             for view in target.views() {
                 let needed = self.used + (vertices + MAX_LANES) * words + READABLE_SLACK / 4;
                 if self.varyings.len() < needed {
+                    // As with the primitives, room for a typical chunk comes at once.
+                    let typical = (PIECE_PRIMITIVES as usize + 4 * MAX_LANES) * words;
+                    self.varyings.reserve(typical.saturating_sub(self.varyings.len()));
                     self.varyings.resize(needed, 0);
                 }
                 let arguments = VertexArgs {
                     resources: batch.resources[call.vertex_resources..].as_ptr(),
                     streams: batch.streams[call.streams..].as_ptr(),
                     indices: scratch.reuse.indices.as_ptr(),
-                    rows: scratch.rows.0.as_mut_ptr().cast(),
+                    rows: rows.as_mut_ptr().cast(),
                     varyings: self.varyings[self.used..].as_mut_ptr(),
                     count: vertices as u32,
                     instance: range.base_instance.wrapping_add(instance),
@@ -145,7 +155,7 @@ impl Chunk {
                     state,
                     format: &target.format,
                     grid: SampleGrid::new(state.raster.samples),
-                    rows: &scratch.rows.0,
+                    rows,
                     layers: if state.outputs.layer && target.view_mask == 0 { target.layers } else { 0 },
                     template,
                     out: &mut self.primitives,
