@@ -107,14 +107,16 @@ fn from_heap(size: usize) -> Option<(NonNull<u8>, Source)> {
 }
 
 fn from_kernel(size: usize) -> Option<(NonNull<u8>, Source)> {
-    let alignment = if size >= HUGE_PAGE { HUGE_PAGE } else { ALIGNMENT };
-    let mapping = MmapRaw::from(MmapOptions::new().len(size.checked_add(alignment)?).map_anon().ok()?);
+    // Huge pages are asked for only as far as they make at most a quarter more resident than the allocation's size.
+    let generous = size.checked_add((size / 4).min(HUGE_PAGE - 1))?;
+    let huge = generous - generous % HUGE_PAGE;
+    let alignment = if huge > 0 { HUGE_PAGE } else { ALIGNMENT };
+    let mapping = MmapRaw::from(MmapOptions::new().len(size.max(huge).checked_add(alignment)?).map_anon().ok()?);
     let skipped = mapping.as_mut_ptr().align_offset(alignment);
-    // Only whole huge pages are asked for, so that no more becomes resident than the allocation's size. A kernel
-    // without them refuses, which costs only speed.
+    // A kernel without them refuses, which costs only speed.
     #[cfg(target_os = "linux")]
-    if size >= HUGE_PAGE {
-        let _ = mapping.advise_range(memmap2::Advice::HugePage, skipped, size - size % HUGE_PAGE);
+    if huge > 0 {
+        let _ = mapping.advise_range(memmap2::Advice::HugePage, skipped, huge);
     }
     let base = NonNull::new(mapping.as_mut_ptr().wrapping_add(skipped))?;
     Some((base, Source::Mapping(mapping)))

@@ -4,6 +4,8 @@ mod backends;
 mod commands;
 mod images;
 mod passes;
+#[cfg(target_os = "linux")]
+mod refusal;
 mod render;
 mod shaders;
 mod timeout;

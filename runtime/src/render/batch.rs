@@ -6,9 +6,11 @@
 
 use std::ops::Range;
 
+use super::arena::Arena;
 use super::geometry::{Cursor, Source};
 use super::layout::{PIECE_PRIMITIVES, Primitive, Rect, VertexStream};
 use super::state::{DrawInputs, DrawRange, DrawState};
+use crate::memory::OutOfMemory;
 
 /// What one instance of a piece costs besides its primitives, in primitives.
 pub const INSTANCE_COST: u32 = 12;
@@ -19,13 +21,14 @@ const MAX_COMMANDS: usize = 1 << u16::BITS;
 /// About the most memory that a batch's commands, primitives and varyings take.
 const MAX_BYTES: usize = 64 << 20;
 
-/// One recorded draw. The numbers are places in the batch's lists.
+/// One recorded draw. Its inputs are in the batch's arena.
 pub struct Call {
     pub range: DrawRange,
+    /// A place in the batch's states.
     pub state: usize,
-    pub vertex_resources: usize,
-    pub fragment_resources: usize,
-    pub streams: usize,
+    pub vertex_resources: *const u64,
+    pub fragment_resources: *const u64,
+    pub streams: *const VertexStream,
 }
 
 /// The filling of part of an attachment.
@@ -55,8 +58,8 @@ pub struct Piece {
 pub struct Batch {
     pub states: Vec<DrawState>,
     pub commands: Vec<Command>,
-    pub resources: Vec<u64>,
-    pub streams: Vec<VertexStream>,
+    /// The draws' inputs, and then the chunks that a flush makes.
+    pub arena: Arena,
     pieces: Vec<Piece>,
     /// The first piece of each chunk.
     chunks: Vec<usize>,
@@ -65,7 +68,8 @@ pub struct Batch {
     bytes: usize,
 }
 
-// SAFETY: the pointers in a batch lead to memory that the rasterizer's user keeps alive, on whichever thread.
+// SAFETY: the pointers in a batch lead to its arena, or to memory that the rasterizer's user keeps alive, on whichever
+// thread.
 unsafe impl Send for Batch {}
 // SAFETY: as above, and nothing is written through them by way of a shared batch.
 unsafe impl Sync for Batch {}
@@ -77,14 +81,13 @@ impl DrawRange {
 }
 
 impl Default for Batch {
-    /// Room for the most draws, if their inputs are typical. Pages that are never touched cost nothing, and growing
-    /// would touch new ones for each copy.
+    /// Room for the most commands. Pages that are never touched cost nothing, and growing would touch new ones for
+    /// each copy.
     fn default() -> Self {
         Self {
             states: Vec::new(),
             commands: Vec::with_capacity(MAX_COMMANDS),
-            resources: Vec::with_capacity(8 * MAX_COMMANDS),
-            streams: Vec::with_capacity(MAX_COMMANDS),
+            arena: Arena::default(),
             pieces: Vec::with_capacity(MAX_COMMANDS),
             chunks: Vec::new(),
             cost: 0,
@@ -103,8 +106,7 @@ impl Batch {
     pub fn clear(&mut self) {
         self.states.drain(..self.states.len().saturating_sub(1));
         self.commands.clear();
-        self.resources.clear();
-        self.streams.clear();
+        self.arena.clear();
         self.pieces.clear();
         self.chunks.clear();
         (self.cost, self.bytes) = (0, 0);
@@ -121,16 +123,17 @@ impl Batch {
     }
 
     /// Adds a draw in the current state, which has no pieces yet.
-    pub fn push_draw(&mut self, range: DrawRange, inputs: &DrawInputs) {
+    pub fn push_draw(&mut self, range: DrawRange, inputs: &DrawInputs) -> Result<(), OutOfMemory> {
         let state = self.states.len() - 1;
         self.bytes += size_of_val(inputs.vertex_resources) + size_of_val(inputs.fragment_resources);
         self.commands.push(Command::Draw(Call {
             range,
             state,
-            vertex_resources: append(&mut self.resources, inputs.vertex_resources),
-            fragment_resources: append(&mut self.resources, inputs.fragment_resources),
-            streams: append(&mut self.streams, inputs.streams),
+            vertex_resources: self.arena.keep_alone(inputs.vertex_resources)?.as_ptr(),
+            fragment_resources: self.arena.keep_alone(inputs.fragment_resources)?.as_ptr(),
+            streams: self.arena.keep_alone(inputs.streams)?.as_ptr(),
         }));
+        Ok(())
     }
 
     /// Adds a clear, which has no pieces yet.
@@ -160,10 +163,4 @@ impl Batch {
     pub fn chunk(&self, index: usize) -> &[Piece] {
         &self.pieces[self.chunks[index]..self.chunks.get(index + 1).copied().unwrap_or(self.pieces.len())]
     }
-}
-
-/// Appends `items` and returns where they start.
-fn append<T: Copy>(list: &mut Vec<T>, items: &[T]) -> usize {
-    list.extend_from_slice(items);
-    list.len() - items.len()
 }

@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
+use super::arena::Arena;
 use super::layout::{Primitive, Rect, TILE_HEIGHT, TILE_WIDTH};
+use crate::memory::OutOfMemory;
 
 /// The most bins that one primitive is put in.
 const MAX_BINS: usize = 32;
@@ -63,30 +65,39 @@ impl Run {
 }
 
 /// A chunk's runs, by tile.
-#[derive(Default)]
-pub struct Bins {
+#[derive(Clone, Copy)]
+pub struct Bins<'a> {
     /// The tiles that any run touches.
     tiles: Rect,
     /// The first and the last layer that any run is in.
     layers: [u16; 2],
-    runs: Vec<Run>,
+    runs: &'a [Run],
     /// Where the bin of each of those tiles starts in `entries`, and then where the last ends.
-    starts: Vec<u32>,
+    starts: &'a [u32],
     /// Places in `runs`.
-    entries: Vec<u32>,
+    entries: &'a [u32],
     /// The runs that are in no bin because they would be in too many.
+    wide: &'a [u32],
+}
+
+/// The lists of some [`Bins`] while they are made.
+#[derive(Default)]
+pub struct Sorter {
+    runs: Vec<Run>,
+    starts: Vec<u32>,
+    entries: Vec<u32>,
     wide: Vec<u32>,
 }
 
-impl Bins {
-    /// Replaces the contents with `primitives`, by a counting sort.
-    pub fn fill(&mut self, primitives: &[Primitive]) {
-        self.find_runs(primitives);
+impl Sorter {
+    /// The bins of `primitives`, by a counting sort.
+    pub fn sort<'a>(&mut self, primitives: &[Primitive], arena: &'a Arena) -> Result<Bins<'a>, OutOfMemory> {
+        let (tiles, layers) = self.find_runs(primitives);
         self.wide.clear();
         self.starts.clear();
-        self.starts.resize(self.tiles.area() + 1, 0);
+        self.starts.resize(tiles.area() + 1, 0);
         for (number, run) in self.runs.iter().enumerate() {
-            if !for_each_bin(self.tiles, run.tiles, |bin| self.starts[bin] += 1) {
+            if !for_each_bin(tiles, run.tiles, |bin| self.starts[bin] += 1) {
                 self.wide.push(number as u32);
             }
         }
@@ -98,14 +109,17 @@ impl Bins {
         // Each bin is filled from its end, which leaves its start behind.
         self.entries.resize(total as usize, 0);
         for (number, run) in self.runs.iter().enumerate().rev() {
-            for_each_bin(self.tiles, run.tiles, |bin| {
+            for_each_bin(tiles, run.tiles, |bin| {
                 self.starts[bin] -= 1;
                 self.entries[self.starts[bin] as usize] = number as u32;
             });
         }
+        let [starts, entries, wide] = [&self.starts, &self.entries, &self.wide].map(|list| arena.keep(list));
+        Ok(Bins { tiles, layers, runs: arena.keep(&self.runs)?, starts: starts?, entries: entries?, wide: wide? })
     }
 
-    fn find_runs(&mut self, primitives: &[Primitive]) {
+    /// Lists the runs, and gives the bounds of their tiles and of their layers.
+    fn find_runs(&mut self, primitives: &[Primitive]) -> (Rect, [u16; 2]) {
         // Bounds that round outwards to the same four numbers touch the same tiles.
         let below_tile: u64 = bytemuck::cast([[TILE_WIDTH as u16 - 1, TILE_HEIGHT as u16 - 1]; 2]);
         let round_up: u64 = bytemuck::cast([[0, 0], [TILE_WIDTH as u16 - 1, TILE_HEIGHT as u16 - 1]]);
@@ -113,19 +127,22 @@ impl Bins {
             ((bytemuck::cast::<_, u64>(primitive.bounds) + round_up) & !below_tile, primitive.command, primitive.layer)
         };
         self.runs.clear();
-        (self.tiles, self.layers) = (Rect { min: [u16::MAX; 2], max: [0; 2] }, [u16::MAX, 0]);
+        let (mut all, mut layers) = (Rect { min: [u16::MAX; 2], max: [0; 2] }, [u16::MAX, 0]);
         let mut first = 0;
         for same in primitives.chunk_by(|a, b| key(a) == key(b)) {
             let Primitive { bounds, command, layer, .. } = same[0];
-            let (tiles, all) = (bounds.tiles(), &mut self.tiles);
+            let tiles = bounds.tiles();
             all.min = [all.min[0].min(tiles.min[0]), all.min[1].min(tiles.min[1])];
             all.max = [all.max[0].max(tiles.max[0]), all.max[1].max(tiles.max[1])];
-            self.layers = [self.layers[0].min(layer), self.layers[1].max(layer)];
+            layers = [layers[0].min(layer), layers[1].max(layer)];
             self.runs.push(Run { first, end: first + same.len() as u32, tiles, command, layer });
             first += same.len() as u32;
         }
+        (all, layers)
     }
+}
 
+impl Bins<'_> {
     /// Replaces `found` with the runs of `layer` that touch `tile`, in order.
     #[inline]
     pub fn find(&self, tile: [u16; 2], layer: u16, found: &mut Vec<Run>) {
@@ -172,8 +189,8 @@ mod tests {
             let bounds = Rect::new(min, min.map(|low| low + random.i64(1..reach)));
             primitives.extend((0..3).map(|_| Primitive { bounds, layer: random.u16(..2), ..Primitive::default() }));
         }
-        let (mut bins, mut found) = (Bins::default(), Vec::new());
-        bins.fill(&primitives);
+        let (arena, mut found) = (Arena::default(), Vec::new());
+        let bins = Sorter::default().sort(&primitives, &arena).unwrap();
         assert!(!bins.wide.is_empty());
         for tile in (0..30).flat_map(|x| (0..100).map(move |y| [x, y])) {
             let touches =

@@ -4,12 +4,14 @@
 //! A flush then has two parallel phases:
 //!
 //! 1. `geometry`: each chunk assembles, shades, culls, clips and sets up its primitives, and sorts them into `bins`.
+//!    The results wait in an `arena`.
 //! 2. `tile`: each tile loads or clears its attachments, visits the chunks in order to find coverage, test depth and
 //!    run fragment kernels, and then stores and resolves.
 //!
 //! A batch that grows too large is flushed early, which changes no result. `layout` describes the memory that kernels
 //! see.
 
+mod arena;
 mod batch;
 mod bins;
 mod geometry;

@@ -1,10 +1,11 @@
 //! Records a pass's commands and flushes them through the geometry and tile phases.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use fearless_simd::{Level, dispatch};
 use parking_lot::Mutex;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::batch::{Batch, Clear, INSTANCE_COST, Piece};
 use super::geometry::{self, Chunk, Cursor};
@@ -12,23 +13,28 @@ use super::layout::{PIECE_PRIMITIVES, Rect};
 use super::state::{DrawInputs, DrawRange, DrawState, count};
 use super::target::Target;
 use super::tile::{self, Ending, Pass};
-use crate::abi::READABLE_SLACK;
+use crate::memory::OutOfMemory;
 use crate::scheduler::Scheduler;
 
 /// A render area of at most this many pixels, with one chunk of geometry, is not worth waking another thread for.
 const SERIAL_PIXELS: usize = 96 * 96;
+
+/// A flush of so many chunks allocates nothing.
+const FEW_CHUNKS: usize = 4;
 
 /// A task takes up to this many tiles side by side, since the CPU prefetches along their rows in the images.
 const MAX_SHARE: usize = 8;
 /// But there are at least this many tasks for each thread, so that the threads finish together.
 const TASKS_PER_THREAD: usize = 32;
 
-/// Renders one pass after another, and keeps its working memory between them.
+type Result<T = ()> = std::result::Result<T, OutOfMemory>;
+
+/// Renders one pass after another, and keeps its working memory between them. A pass that runs out of memory is to be
+/// [abandoned](Self::abandon).
 pub struct Rasterizer {
     level: Level,
     target: Option<Target>,
     batch: Batch,
-    chunks: Vec<Mutex<Chunk>>,
     /// One for each worker, made when it first needs it.
     geometry_scratch: Vec<Mutex<Option<geometry::Scratch>>>,
     tile_scratch: Vec<Mutex<Option<tile::Scratch>>>,
@@ -41,7 +47,6 @@ impl Rasterizer {
             level: simd_level(vector_bits),
             target: None,
             batch: Batch::default(),
-            chunks: Vec::new(),
             geometry_scratch: Vec::new(),
             tile_scratch: Vec::new(),
         }
@@ -79,8 +84,8 @@ impl Rasterizer {
     /// # Safety
     /// The state must describe its kernels truly, and they must have been built for the target's format and for these
     /// inputs. What the inputs point to must stay valid until the pass ends or is abandoned.
-    pub unsafe fn draw(&mut self, scheduler: &Scheduler, range: DrawRange, inputs: &DrawInputs) {
-        let (Some(target), Some(state)) = (&self.target, self.batch.states.last()) else { return };
+    pub unsafe fn draw(&mut self, scheduler: &Scheduler, range: DrawRange, inputs: &DrawInputs) -> Result {
+        let (Some(target), Some(state)) = (&self.target, self.batch.states.last()) else { return Ok(()) };
         let views = target.view_mask.count_ones().max(1);
         let source = range.source(state);
         // An indexed mesh has about one vertex for each triangle, once chunks have repeated some.
@@ -104,8 +109,8 @@ impl Rasterizer {
                     let fitting = PIECE_PRIMITIVES / (views * (primitives + INSTANCE_COST));
                     instances = fitting.clamp(1, range.instances - instance);
                 }
-                if self.make_room(scheduler) || !recorded {
-                    self.batch.push_draw(range, inputs);
+                if self.make_room(scheduler)? || !recorded {
+                    self.batch.push_draw(range, inputs)?;
                     recorded = true;
                 }
                 let piece =
@@ -117,63 +122,71 @@ impl Rasterizer {
                 }
             }
             if first == 0 {
-                return;
+                break;
             }
             instance += instances;
         }
+        Ok(())
     }
 
     /// Records the filling of the planes of `attachment` with `words`, within `rect` and `layers`, or all views.
-    pub fn clear(&mut self, scheduler: &Scheduler, attachment: usize, words: [u32; 4], rect: Rect, layers: Range<u32>) {
-        let Some(target) = &self.target else { return };
+    pub fn clear(
+        &mut self,
+        scheduler: &Scheduler,
+        attachment: usize,
+        words: [u32; 4],
+        rect: Rect,
+        layers: Range<u32>,
+    ) -> Result {
+        let Some(target) = &self.target else { return Ok(()) };
         let rect = rect.intersect(target.area);
         let layers = if target.view_mask == 0 { layers.start..layers.end.min(target.layers) } else { 0..target.layers };
         if rect.is_empty() || layers.is_empty() || !matches!(target.attachments.get(attachment), Some(Some(_))) {
-            return;
+            return Ok(());
         }
-        self.make_room(scheduler);
+        self.make_room(scheduler)?;
         self.batch.push_clear(Clear { attachment, words, rect });
         let piece = Piece { command: 0, cursor: Cursor::default(), first: 0, primitives: 1, instances: layers };
         self.batch.push_piece(piece, 1, 0);
+        Ok(())
     }
 
     /// Finishes all that has been recorded, so that the attachments' surfaces hold it.
-    pub fn flush(&mut self, scheduler: &Scheduler) {
-        self.run(scheduler, Ending::Flush);
+    pub fn flush(&mut self, scheduler: &Scheduler) -> Result {
+        self.run(scheduler, Ending::Flush)
     }
 
     /// Finishes the pass.
-    pub fn end(&mut self, scheduler: &Scheduler) {
-        self.run(scheduler, Ending::End);
+    pub fn end(&mut self, scheduler: &Scheduler) -> Result {
+        self.run(scheduler, Ending::End)?;
         self.abandon();
+        Ok(())
     }
 
     /// Flushes a full batch, and says whether it did.
-    fn make_room(&mut self, scheduler: &Scheduler) -> bool {
+    fn make_room(&mut self, scheduler: &Scheduler) -> Result<bool> {
         let full = self.batch.is_full();
         if full {
-            self.flush(scheduler);
+            self.flush(scheduler)?;
         }
-        full
+        Ok(full)
     }
 
-    fn run(&mut self, scheduler: &Scheduler, ending: Ending) {
-        let Some(target) = &mut self.target else { return };
-        // Kernels may read a little past the last table.
-        self.batch.resources.extend([0; READABLE_SLACK / 8]);
-        self.batch.streams.reserve(READABLE_SLACK);
+    fn run(&mut self, scheduler: &Scheduler, ending: Ending) -> Result {
+        let Some(target) = &mut self.target else { return Ok(()) };
         let (level, batch, count) = (self.level, &self.batch, self.batch.chunk_count());
-        self.chunks.resize_with(count.max(self.chunks.len()), Mutex::default);
         self.geometry_scratch.resize_with(scheduler.threads(), Mutex::default);
         self.tile_scratch.resize_with(scheduler.threads(), Mutex::default);
 
+        let made: SmallVec<[_; FEW_CHUNKS]> = smallvec![OnceLock::new(); count];
         scheduler.for_each(count, |index, worker| {
             let mut scratch = self.geometry_scratch[worker.index()].lock();
-            let (scratch, chunk) = (scratch.get_or_insert_default(), &mut *self.chunks[index].lock());
-            dispatch!(level, simd => chunk.fill(simd, target, batch, batch.chunk(index), scratch, worker));
+            let (scratch, pieces) = (scratch.get_or_insert_default(), batch.chunk(index));
+            made[index].get_or_init(|| dispatch!(level, simd => scratch.process(simd, target, batch, pieces, worker)));
         });
 
-        let chunks: SmallVec<[&Chunk; 16]> = self.chunks[..count].iter_mut().map(|chunk| &*chunk.get_mut()).collect();
+        let chunks = made.into_iter().filter_map(OnceLock::into_inner);
+        let chunks: SmallVec<[Chunk; FEW_CHUNKS]> = chunks.collect::<Result<_>>()?;
         let pass = Pass::new(target, batch, &chunks, ending);
         let tiles = pass.tile_count();
         let is_small = count <= 1 && target.area.area() * target.layers as usize <= SERIAL_PIXELS;
@@ -190,8 +203,10 @@ impl Rasterizer {
             }
         });
 
+        drop(chunks);
         target.attachments.iter_mut().flatten().for_each(|attachment| attachment.clear = None);
         self.batch.clear();
+        Ok(())
     }
 }
 

@@ -95,7 +95,7 @@ impl<'a> Executor<'a> {
             Command::DrawIndirect(draws) => self.draw_indirect(draws),
             Command::ClearAttachment(clear) => self.renderer.clear(self.device, clear.0, clear.1, clear.2),
             Command::Barrier => {
-                self.renderer.barrier(self.device);
+                self.renderer.barrier(self.device)?;
                 Ok(())
             }
             Command::EndRendering => {

@@ -198,7 +198,7 @@ impl Renderer {
             let state = prepare::state(device, current, program, target, images.clone())?;
             if program.reads_input_attachments() && target.attachments.iter().flatten().any(|each| each.clear.is_some())
             {
-                self.rasterizer.flush(&device.0.scheduler);
+                self.rasterizer.flush(&device.0.scheduler)?;
             }
             self.rasterizer.set_state(state);
             self.prepared = Some(images);
@@ -227,7 +227,7 @@ impl Renderer {
         let inputs = DrawInputs { vertex_resources, fragment_resources, streams: &self.streams };
         // SAFETY: the state was prepared for this program, target and images, and the tables and streams were filled for
         // the same program. The renderer's user keeps the pipeline and the resources alive.
-        unsafe { self.rasterizer.draw(&device.0.scheduler, range, &inputs) };
+        unsafe { self.rasterizer.draw(&device.0.scheduler, range, &inputs) }?;
         Ok(())
     }
 
@@ -245,18 +245,18 @@ impl Renderer {
         {
             let layers = rect.base_array_layer..rect.base_array_layer.saturating_add(rect.layer_count);
             let words = target::clear_words(&format, index, value);
-            self.rasterizer.clear(&device.0.scheduler, index, words, rect.rect.into(), layers);
+            self.rasterizer.clear(&device.0.scheduler, index, words, rect.rect.into(), layers)?;
         }
         Ok(())
     }
 
     /// Finishes the draws so far, and stores their results in the attachments.
-    pub fn barrier(&mut self, device: &Device) {
-        self.rasterizer.flush(&device.0.scheduler);
+    pub fn barrier(&mut self, device: &Device) -> Result<()> {
+        Ok(self.rasterizer.flush(&device.0.scheduler)?)
     }
 
     pub fn end(&mut self, device: &Device) -> Result<()> {
-        self.rasterizer.end(&device.0.scheduler);
+        self.rasterizer.end(&device.0.scheduler)?;
         device.0.compiler.check()
     }
 }

@@ -25,7 +25,7 @@ static AVAILABLE: LazyLock<Vec<Backend>> = LazyLock::new(|| {
 });
 
 /// Writes past the test harness, which hides what `eprintln!` prints.
-fn announce_skip(what: &str) {
+pub fn announce_skip(what: &str) {
     std::io::stderr().write_all(format!("skipping {what}\n").as_bytes()).unwrap();
 }
 

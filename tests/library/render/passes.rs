@@ -84,6 +84,30 @@ fn a_pass_that_outgrows_its_batch_keeps_what_it_would_not_store() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_pass_whose_geometry_finds_no_memory_is_an_error_and_the_next_works() {
+    let attempt = || {
+        let mut options = quadrille::Options::default();
+        options.threads = std::num::NonZero::<usize>::MIN;
+        let device = &Device::with_options(options).unwrap();
+        let pipeline = pipeline(device, "", "", "");
+        let triangle = cover(0.0, [2.0; 4]);
+        let mut list = CommandList::new();
+        list.begin_rendering(Rendering::color(Attachment::load(image(device, FLOATS, 1).view())));
+        list.set_graphics_pipeline(&pipeline);
+        draw(device, &mut list, &plain_state(), &triangle);
+        list.draw(Draw { instances: 10_000, ..Draw::vertices(3) });
+        list.end_rendering();
+        // No mapping of 4 MiB or more.
+        if crate::refusal::refuse(libc::SYS_mmap, 1, u32::MAX << 22) {
+            assert!(matches!(device.run(&list), Err(Error::OutOfMemory(_))));
+            assert_pixels(render(device, &pipeline, &plain_state(), 1, &triangle), |_| [2.0; 4]);
+        }
+    };
+    std::thread::spawn(attempt).join().unwrap();
+}
+
+#[test]
 fn views_and_layers_reach_their_own_layer() {
     let device = &Device::new().unwrap();
     let info = ImageInfo::new_2d(vk::Format::R32_SFLOAT, SIZE[0], SIZE[1]).with_layers(3);

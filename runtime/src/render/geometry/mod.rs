@@ -22,24 +22,20 @@ use self::project::{Rows, Screen};
 use self::reuse::Reuse;
 use self::setup::SampleGrid;
 use super::batch::{Batch, Call, Command, Piece};
-use super::bins::Bins;
+use super::bins::{Bins, Sorter};
 use super::layout::{MAX_LANES, PIECE_PRIMITIVES, Primitive, VertexArgs};
 use super::state::count;
 use super::target::Target;
 use crate::abi::READABLE_SLACK;
-use crate::memory::ALIGNMENT;
+use crate::memory::{ALIGNMENT, OutOfMemory};
 use crate::scheduler::Worker;
 
-/// What the tile phase needs of one chunk. The alignment keeps neighbours, which other threads write, out of its cache lines.
-#[derive(Default)]
-#[repr(align(128))]
-pub struct Chunk {
-    pub primitives: Vec<Primitive>,
-    /// It only grows, so that it is not zeroed again for each batch.
-    pub varyings: Vec<u32>,
-    /// The words of `varyings` that are in use.
-    used: usize,
-    pub bins: Bins,
+/// What the tile phase needs of one chunk.
+#[derive(Clone, Copy)]
+pub struct Chunk<'a> {
+    pub primitives: &'a [Primitive],
+    pub varyings: &'a [u32],
+    pub bins: Bins<'a>,
 }
 
 /// One thread's working memory, in cache lines of its own.
@@ -49,6 +45,13 @@ pub struct Scratch {
     reuse: Reuse,
     rows: RowMemory,
     screen: Box<Screen>,
+    /// The primitives of the chunk at hand.
+    primitives: Vec<Primitive>,
+    /// Their varyings. It only grows, so that it is not zeroed again for each chunk.
+    varyings: Vec<u32>,
+    /// The words of `varyings` that are in use.
+    used: usize,
+    sorter: Sorter,
 }
 
 /// Holds [`Rows`], most of which most pipelines never touch. An aligned box would be zeroed at once, page by page.
@@ -68,29 +71,30 @@ impl Default for Scratch {
             reuse: Reuse::default(),
             rows: RowMemory(vec![0; size_of::<Rows>() + ALIGNMENT]),
             screen: bytemuck::allocation::zeroed_box(),
+            primitives: Vec::with_capacity(PIECE_PRIMITIVES as usize),
+            varyings: Vec::new(),
+            used: 0,
+            sorter: Sorter::default(),
         }
     }
 }
 
-impl Chunk {
-    /// Replaces the contents with the primitives of `pieces`.
+impl Scratch {
+    /// Makes a chunk of `pieces` here, where the cache holds it, and then moves it to the batch's arena.
     #[inline(always)]
-    pub fn fill<S: Simd>(
+    pub fn process<'a, S: Simd>(
         &mut self,
         simd: S,
         target: &Target,
-        batch: &Batch,
+        batch: &'a Batch,
         pieces: &[Piece],
-        scratch: &mut Scratch,
         worker: &mut Worker,
-    ) {
+    ) -> Result<Chunk<'a>, OutOfMemory> {
         self.primitives.clear();
-        // Pages that are never touched cost nothing, and growing would touch new ones for each copy.
-        self.primitives.reserve(PIECE_PRIMITIVES as usize);
         self.used = 0;
         for piece in pieces {
             match &batch.commands[usize::from(piece.command)] {
-                Command::Draw(call) => self.draw(simd, &Job { target, batch, call, piece }, scratch, worker),
+                Command::Draw(call) => self.draw(simd, &Job { target, batch, call, piece }, worker),
                 Command::Clear(clear) => {
                     let whole = Primitive { command: piece.command, bounds: clear.rect, ..Primitive::default() };
                     self.primitives
@@ -98,34 +102,35 @@ impl Chunk {
                 }
             }
         }
-        self.bins.fill(&self.primitives);
+        Ok(Chunk {
+            primitives: batch.arena.keep(&self.primitives)?,
+            varyings: batch.arena.keep(&self.varyings[..self.used])?,
+            bins: self.sorter.sort(&self.primitives, &batch.arena)?,
+        })
     }
 
     #[inline(always)]
-    fn draw<S: Simd>(&mut self, simd: S, job: &Job, scratch: &mut Scratch, worker: &mut Worker) {
+    fn draw<S: Simd>(&mut self, simd: S, job: &Job, worker: &mut Worker) {
         let Job { target, batch, call, piece } = *job;
         let (state, range) = (&batch.states[call.state], &call.range);
-        range.source(state).assemble(piece.cursor, piece.primitives, &mut scratch.corners);
-        if scratch.corners.is_empty() {
+        range.source(state).assemble(piece.cursor, piece.primitives, &mut self.corners);
+        if self.corners.is_empty() {
             return;
         }
-        scratch.reuse.find(&scratch.corners, state.outputs.side_effects);
-        let (kernel, vertices, words) = (state.vertex, scratch.reuse.count(), state.outputs.varyings as usize);
-        let (rows, first_primitive, mut repeats) = (scratch.rows.get(), self.primitives.len(), 0);
+        self.reuse.find(&self.corners, state.outputs.side_effects);
+        let (kernel, vertices, words) = (state.vertex, self.reuse.count(), state.outputs.varyings as usize);
+        let (rows, first_primitive, mut repeats) = (self.rows.get(), self.primitives.len(), 0);
 
         for instance in piece.instances.clone() {
             for view in target.views() {
                 let needed = self.used + (vertices + MAX_LANES) * words + READABLE_SLACK / 4;
                 if self.varyings.len() < needed {
-                    // As with the primitives, room for a typical chunk comes at once.
-                    let typical = (PIECE_PRIMITIVES as usize + 4 * MAX_LANES) * words;
-                    self.varyings.reserve(typical.saturating_sub(self.varyings.len()));
                     self.varyings.resize(needed, 0);
                 }
                 let arguments = VertexArgs {
-                    resources: batch.resources[call.vertex_resources..].as_ptr(),
-                    streams: batch.streams[call.streams..].as_ptr(),
-                    indices: scratch.reuse.indices.as_ptr(),
+                    resources: call.vertex_resources,
+                    streams: call.streams,
+                    indices: self.reuse.indices.as_ptr(),
                     rows: rows.as_mut_ptr().cast(),
                     varyings: self.varyings[self.used..].as_mut_ptr(),
                     count: vertices as u32,
@@ -160,7 +165,7 @@ impl Chunk {
                     template,
                     out: &mut self.primitives,
                 };
-                emitter.emit(simd, &scratch.reuse.slots, vertices, &mut scratch.screen);
+                emitter.emit(simd, &self.reuse.slots, vertices, &mut self.screen);
                 if self.primitives.len() > before {
                     self.used += vertices * words;
                 }

@@ -42,7 +42,7 @@ impl Tile<'_> {
         let has_bands = EDGES > 3 && state.raster.bresenham;
         let is_cut = has_bands || state.viewports.iter().any(|viewport| window.has_blocks_cut_by(viewport.scissor));
         let finds_wholes = wants_wholes(SAMPLES, state.depth_test.is_some());
-        let all = &pass.chunks[chunk].primitives;
+        let all = pass.chunks[chunk].primitives;
         let mut primitives = runs.iter().flat_map(Run::numbers);
         // The primitives were written long ago, perhaps by another core. Asking a group ahead hides the wait.
         let mut ahead = primitives.clone();
@@ -132,7 +132,7 @@ impl Tile<'_> {
             let mut passed = [0; MAX_LANES];
             let mut shade = |kernel: Entry, quads: &[Quads], primitive: u32| {
                 let arguments = FragmentArgs {
-                    resources: pass.batch.resources[call.fragment_resources..].as_ptr(),
+                    resources: call.fragment_resources,
                     quads: quads.as_ptr(),
                     primitives: chunk.primitives.as_ptr().wrapping_byte_add(primitive as usize),
                     varyings: chunk.varyings.as_ptr(),

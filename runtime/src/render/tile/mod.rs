@@ -71,7 +71,7 @@ impl Default for Scratch {
 pub struct Pass<'a> {
     target: &'a Target,
     batch: &'a Batch,
-    chunks: &'a [&'a Chunk],
+    chunks: &'a [Chunk<'a>],
     tiles: Rect,
     /// The first plane of each attachment, and then the number of planes.
     first_planes: [usize; ATTACHMENTS + 1],
@@ -85,7 +85,7 @@ pub struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(target: &'a Target, batch: &'a Batch, chunks: &'a [&'a Chunk], ending: Ending) -> Self {
+    pub fn new(target: &'a Target, batch: &'a Batch, chunks: &'a [Chunk<'a>], ending: Ending) -> Self {
         let bits = |wanted: &dyn Fn(&TargetAttachment) -> bool| {
             target
                 .attachments
