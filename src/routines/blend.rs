@@ -72,13 +72,11 @@ pub fn blend<'b>(
     constant: [F32<'b>; 4],
     stored: &[U32<'b>],
 ) -> Words<'b> {
-    let clamp = |value: F32<'b>| format.numeric.normalised_range().map_or(value, |[low, high]| value.clamp(low, high));
-    let [source, second] = [source, second].map(|texel| texel.map(|bits| clamp(bits.bitcast())));
-    let destination = format::decode(format, stored).map(U32::bitcast);
-    let operands = Operands { source, second, destination, constant: constant.map(clamp) };
+    let operands = Operands { format, source, second, constant, stored };
     let equation = |index| if index == ALPHA { blend.alpha } else { blend.color };
     if format.numeric != Numeric::Unorm {
-        let texel = [0, 1, 2, 3].map(|index| operands.channel(equation(index), index, destination[index], None));
+        let texel =
+            [0, 1, 2, 3].map(|index| operands.channel(equation(index), index, operands.destination(index), None));
         return format::encode(format, texel.map(F32::to_bits));
     }
 
@@ -98,20 +96,33 @@ pub fn blend<'b>(
     words
 }
 
-/// The colours that factors are made from, already clamped to the attachment's range.
-#[derive(Clone, Copy)]
-struct Operands<'b> {
-    source: [F32<'b>; 4],
-    second: [F32<'b>; 4],
-    destination: [F32<'b>; 4],
+/// The colours that factors are made from. A channel is clamped or decoded only when it is needed, so that few registers
+/// are in use.
+struct Operands<'b, 'a> {
+    format: &'a Format,
+    source: Texel<'b>,
+    second: Texel<'b>,
     constant: [F32<'b>; 4],
+    stored: &'a [U32<'b>],
 }
 
-impl<'b> Operands<'b> {
+impl<'b> Operands<'b, '_> {
+    fn clamped(&self, value: F32<'b>) -> F32<'b> {
+        self.format.numeric.normalised_range().map_or(value, |[low, high]| value.clamp(low, high))
+    }
+
+    fn source(&self, channel: usize) -> F32<'b> {
+        self.clamped(self.source[channel].bitcast())
+    }
+
+    fn destination(&self, channel: usize) -> F32<'b> {
+        format::decode_channel(self.format, self.stored, channel).bitcast()
+    }
+
     /// One blended channel. It and the `destination` count in units of which `scale` make 1.
     fn channel(&self, equation: BlendEquation, channel: usize, destination: F32<'b>, scale: Option<f32>) -> F32<'b> {
         let scaled = |value: F32<'b>| scale.map_or(value, |scale| value * scale);
-        let source = self.source[channel];
+        let source = self.source(channel);
         let (source, destination) = match equation.op {
             vk::BlendOp::MIN => return scaled(source).min(destination),
             vk::BlendOp::MAX => return scaled(source).max(destination),
@@ -134,26 +145,27 @@ impl<'b> Operands<'b> {
 
     /// Any factor but zero (Vulkan, "Blend Factors").
     fn factor(&self, factor: Factor, channel: usize) -> F32<'b> {
-        let Self { source, second, destination, constant } = *self;
+        let second = |channel: usize| self.clamped(self.second[channel].bitcast());
+        let constant = |channel: usize| self.clamped(self.constant[channel]);
         match factor {
-            Factor::SRC_COLOR => source[channel],
-            Factor::ONE_MINUS_SRC_COLOR => 1.0 - source[channel],
-            Factor::DST_COLOR => destination[channel],
-            Factor::ONE_MINUS_DST_COLOR => 1.0 - destination[channel],
-            Factor::SRC_ALPHA => source[ALPHA],
-            Factor::ONE_MINUS_SRC_ALPHA => 1.0 - source[ALPHA],
-            Factor::DST_ALPHA => destination[ALPHA],
-            Factor::ONE_MINUS_DST_ALPHA => 1.0 - destination[ALPHA],
-            Factor::CONSTANT_COLOR => constant[channel],
-            Factor::ONE_MINUS_CONSTANT_COLOR => 1.0 - constant[channel],
-            Factor::CONSTANT_ALPHA => constant[ALPHA],
-            Factor::ONE_MINUS_CONSTANT_ALPHA => 1.0 - constant[ALPHA],
-            Factor::SRC1_COLOR => second[channel],
-            Factor::ONE_MINUS_SRC1_COLOR => 1.0 - second[channel],
-            Factor::SRC1_ALPHA => second[ALPHA],
-            Factor::ONE_MINUS_SRC1_ALPHA => 1.0 - second[ALPHA],
-            Factor::SRC_ALPHA_SATURATE if channel != ALPHA => source[ALPHA].min(1.0 - destination[ALPHA]),
-            _ => source[channel].builder().splat(1.0),
+            Factor::SRC_COLOR => self.source(channel),
+            Factor::ONE_MINUS_SRC_COLOR => 1.0 - self.source(channel),
+            Factor::DST_COLOR => self.destination(channel),
+            Factor::ONE_MINUS_DST_COLOR => 1.0 - self.destination(channel),
+            Factor::SRC_ALPHA => self.source(ALPHA),
+            Factor::ONE_MINUS_SRC_ALPHA => 1.0 - self.source(ALPHA),
+            Factor::DST_ALPHA => self.destination(ALPHA),
+            Factor::ONE_MINUS_DST_ALPHA => 1.0 - self.destination(ALPHA),
+            Factor::CONSTANT_COLOR => constant(channel),
+            Factor::ONE_MINUS_CONSTANT_COLOR => 1.0 - constant(channel),
+            Factor::CONSTANT_ALPHA => constant(ALPHA),
+            Factor::ONE_MINUS_CONSTANT_ALPHA => 1.0 - constant(ALPHA),
+            Factor::SRC1_COLOR => second(channel),
+            Factor::ONE_MINUS_SRC1_COLOR => 1.0 - second(channel),
+            Factor::SRC1_ALPHA => second(ALPHA),
+            Factor::ONE_MINUS_SRC1_ALPHA => 1.0 - second(ALPHA),
+            Factor::SRC_ALPHA_SATURATE if channel != ALPHA => self.source(ALPHA).min(1.0 - self.destination(ALPHA)),
+            _ => self.source(channel).builder().splat(1.0),
         }
     }
 }

@@ -66,12 +66,24 @@ impl<'b> Planes<'b> {
     /// The second and third vertices' weights in clip space.
     pub fn perspective_weights(self, at: Point<'b>) -> [F32<'b>; 2] {
         let w = 1.0 / self.inverse_w(at);
-        [linear::WEIGHT_1, linear::WEIGHT_2].map(|plane| self.evaluate(plane, at) * w)
+        self.weights_over_w(at).map(|weight| weight * w)
+    }
+
+    /// The same, where all lanes have one primitive. In two dimensions its w is 1, and nothing waits for a division.
+    pub fn shared_perspective_weights(self, at: Point<'b>) -> [F32<'b>; 2] {
+        let [base, step_x, step_y] = self.coefficients(linear::INVERSE_W);
+        let (is_affine, plain) = (base.eq(1.0) & step_x.eq(0.0) & step_y.eq(0.0), self.weights_over_w(at));
+        is_affine.builder().choose(is_affine, || plain, || self.perspective_weights(at))
+    }
+
+    fn weights_over_w(self, at: Point<'b>) -> [F32<'b>; 2] {
+        [linear::WEIGHT_1, linear::WEIGHT_2].map(|plane| self.evaluate(plane, at))
     }
 
     /// Their weights on the screen, given each vertex's own w.
     pub fn screen_weights(self, at: Point<'b>, w: [F32<'b>; 3]) -> [F32<'b>; 2] {
-        [self.evaluate(linear::WEIGHT_1, at) * w[1], self.evaluate(linear::WEIGHT_2, at) * w[2]]
+        let [second, third] = self.weights_over_w(at);
+        [second * w[1], third * w[2]]
     }
 
     /// Word `index` of `words` in the record of one source vertex.

@@ -1,7 +1,7 @@
 //! Operations on single registers, rewritten on the way into those that the machine does in one instruction.
 
 use super::builder::{Builder, MASK, TRUE, WORDS};
-use super::{Class, Inst, Load, QUAD, Reg, WORD_SIZE};
+use super::{Class, Inst, Load, Node, QUAD, Reg, Regs, WORD_SIZE};
 use crate::ir::{Element, Op, Type};
 
 /// Multiplying a byte by this repeats it all over a word.
@@ -159,18 +159,33 @@ impl Builder {
         })
     }
 
+    /// `And` or `Or` of two values of type `ty`. Tests for zero become one test of all their bits.
+    fn combine(&mut self, op: Op, ty: Type, pair: [Reg; 2]) -> Reg {
+        if pair[0] == pair[1] {
+            return pair[0];
+        }
+        let [first, second] = pair.map(|reg| &self.program.nodes[reg]);
+        let constant = |node: &Node| self.program.constant(*node.args.get(1)?);
+        let shared = constant(first).filter(|&bits| first.inst == second.inst && constant(second) == Some(bits));
+        match (op, first.inst, shared) {
+            (Op::And, Inst::Op(outer @ Op::Eq, Type::I32), Some(bits @ 0))
+            | (Op::Or, Inst::Op(outer @ Op::And, Type::I32), Some(bits)) => {
+                let all = self.combine(Op::Or, Type::I32, [first.args[0], second.args[0]]);
+                self.int_with(outer, all, bits as u32)
+            }
+            _ => self.vector(op, ty, &pair),
+        }
+    }
+
     /// [`Inst::Any`] or [`Inst::All`] of the lanes of several masks.
     pub fn test(&mut self, inst: Inst, masks: &[Reg]) -> Reg {
-        let (combine, dual) = if inst == Inst::Any { (Op::Or, Inst::All) } else { (Op::And, Inst::Any) };
-        let mask = masks[1..].iter().fold(masks[0], |a, &b| if a == b { a } else { self.logic(combine, &[a, b]) });
-        let flag = Class::Scalar(Type::Bool);
-        match self.inverted(mask) {
-            Some(mask) => {
-                let opposite = self.add(dual, flag, &[mask]);
-                self.scalar(Op::Not, Type::Bool, &[opposite])
-            }
-            None => self.add(inst, flag, &[mask]),
+        let (op, dual) = if inst == Inst::Any { (Op::Or, Inst::All) } else { (Op::And, Inst::Any) };
+        if let Some(masks) = masks.iter().map(|&mask| self.inverted(mask)).collect::<Option<Regs>>() {
+            let opposite = self.test(dual, &masks);
+            return self.scalar(Op::Not, Type::Bool, &[opposite]);
         }
+        let mask = masks[1..].iter().fold(masks[0], |a, &b| self.combine(op, Type::Bool, [a, b]));
+        self.add(inst, Class::Scalar(Type::Bool), &[mask])
     }
 }
 

@@ -226,7 +226,7 @@ impl State {
 
     fn suits_selects(&self, arms: [RegionId; 2], types: &[Type]) -> bool {
         let is_cheap = |stmt: &Stmt| match stmt.inst {
-            Inst::Op(op) => !matches!(op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem),
+            Inst::Op(op) => !matches!(op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::FDiv),
             inst => inst.effect() == Effect::Pure && inst.access().is_none(),
         };
         let arms = arms.map(|arm| &self.function.regions[arm].stmts);

@@ -99,12 +99,21 @@ impl State {
         })
     }
 
+    fn float(&self, value: Value) -> Option<f32> {
+        self.function.constant(value).filter(|k| k.ty() == Type::F32).map(|k| f32::from_bits(k.bits() as u32))
+    }
+
+    /// The least and the greatest that `value` can be, if it has been clamped.
+    fn clamp_of(&self, value: Value) -> Option<[Value; 2]> {
+        let [raised, high, _] = self.operands(value, Op::FMin)?;
+        Some([self.operands(raised, Op::FMax)?[1], high])
+    }
+
     fn fold_float(&mut self, op: Op, [a, b, c]: Operands) -> Option<Value> {
         if let (Op::FAdd | Op::FSub, Some([negated, ..])) = (op, self.operands(b, Op::FNeg)) {
             return Some(self.op(if op == Op::FAdd { Op::FSub } else { Op::FAdd }, &[a, negated]));
         }
-        let k = self.function.constant(b).filter(|k| k.ty() == Type::F32)?;
-        let k = f32::from_bits(k.bits() as u32);
+        let k = self.float(b)?;
         let is_power_of_two = k.is_normal() && k.to_bits().trailing_zeros() >= f32::MANTISSA_DIGITS - 1;
         Some(match op {
             Op::FMul if k == 1.0 => a,
@@ -112,6 +121,8 @@ impl State {
             Op::FAdd if k == 0.0 && k.is_sign_negative() => a,
             Op::FSub if k == 0.0 && k.is_sign_positive() => a,
             Op::Fma if k == 1.0 => self.op(Op::FAdd, &[a, c]),
+            Op::FMax if self.clamp_of(a).is_some_and(|[low, high]| low == b && self.float(high) > Some(k)) => a,
+            Op::FMin if self.clamp_of(a).is_some_and(|[_, high]| high == b) => a,
             Op::FDiv if is_power_of_two && k.recip().is_normal() => {
                 self.op_with(Op::FMul, a, k.recip().to_bits().into())
             }

@@ -8,31 +8,32 @@ use crate::ir::{F32, I32, U32};
 
 /// Decodes a texel. Bits of `words` beyond the texel are ignored.
 pub fn decode<'b>(format: &Format, words: &[U32<'b>]) -> Texel<'b> {
-    std::array::from_fn(|index| {
-        let Some(channel) = format.channels[index] else {
-            return words[0].builder().splat(missing_channel(format, index));
-        };
-        let unsigned = || field(channel, words);
-        let signed = || signed_field(channel, words);
-        match format.numeric {
-            Numeric::Uint => unsigned(),
-            Numeric::Sint => signed().unsigned(),
-            Numeric::Uscaled => unsigned().signed().to_f32().to_bits(),
-            Numeric::Sscaled => signed().to_f32().to_bits(),
-            Numeric::Srgb if index < 3 => srgb::to_linear(unsigned()).to_bits(),
-            Numeric::Unorm | Numeric::Srgb => normalise(unsigned().signed(), channel.max()).to_bits(),
-            Numeric::Snorm => normalise(signed(), channel.max() >> 1).max(-1.0).to_bits(),
-            Numeric::Sfloat if channel.bits == 32 => unsigned(),
-            Numeric::Sfloat => unsigned().half_to_f32().to_bits(),
-            Numeric::Ufloat => {
-                (unsigned() << (HALF_MANTISSA_BITS + EXPONENT_BITS - channel.bits)).half_to_f32().to_bits()
-            }
-            Numeric::SharedExponent => {
-                let exponent = (words[0] >> (32 - EXPONENT_BITS)) + (FLOAT_BIAS - SHARED_EXPONENT_BIAS);
-                (unsigned().signed().to_f32() * (exponent << FLOAT_MANTISSA_BITS).bitcast::<f32>()).to_bits()
-            }
+    std::array::from_fn(|index| decode_channel(format, words, index))
+}
+
+/// Decodes one channel of a texel.
+pub fn decode_channel<'b>(format: &Format, words: &[U32<'b>], index: usize) -> U32<'b> {
+    let Some(channel) = format.channels[index] else {
+        return words[0].builder().splat(missing_channel(format, index));
+    };
+    let unsigned = || field(channel, words);
+    let signed = || signed_field(channel, words);
+    match format.numeric {
+        Numeric::Uint => unsigned(),
+        Numeric::Sint => signed().unsigned(),
+        Numeric::Uscaled => unsigned().signed().to_f32().to_bits(),
+        Numeric::Sscaled => signed().to_f32().to_bits(),
+        Numeric::Srgb if index < 3 => srgb::to_linear(unsigned()).to_bits(),
+        Numeric::Unorm | Numeric::Srgb => normalise(unsigned().signed(), channel.max()).to_bits(),
+        Numeric::Snorm => normalise(signed(), channel.max() >> 1).max(-1.0).to_bits(),
+        Numeric::Sfloat if channel.bits == 32 => unsigned(),
+        Numeric::Sfloat => unsigned().half_to_f32().to_bits(),
+        Numeric::Ufloat => (unsigned() << (HALF_MANTISSA_BITS + EXPONENT_BITS - channel.bits)).half_to_f32().to_bits(),
+        Numeric::SharedExponent => {
+            let exponent = (words[0] >> (32 - EXPONENT_BITS)) + (FLOAT_BIAS - SHARED_EXPONENT_BIAS);
+            (unsigned().signed().to_f32() * (exponent << FLOAT_MANTISSA_BITS).bitcast::<f32>()).to_bits()
         }
-    })
+    }
 }
 
 /// What a channel that the format lacks reads as: one for alpha, and zero for the others.

@@ -22,6 +22,7 @@ pub struct Batch<'b> {
     pub arguments: Ptr<'b>,
     pub planes: Planes<'b>,
     pub format: TileFormat,
+    mode: Mode,
     /// The pixel's byte offset in a plane.
     offset: U32<'b>,
     /// The two words of the entry's coverage, each for two samples.
@@ -63,6 +64,7 @@ impl<'b> Batch<'b> {
             arguments,
             planes: Planes::new(primitive, pointer(offset_of!(FragmentArgs, varyings))),
             format,
+            mode,
             offset: start + within * 4,
             coverage: match format.samples {
                 1 => [word(offset_of!(Quads, coverage)); 2],
@@ -124,9 +126,15 @@ impl<'b> Batch<'b> {
         self.point_at(self.sample_position(sample))
     }
 
+    /// The two parts of a position `within` the pixel. A sum would move a constant out of the part that is hoisted.
+    fn coordinates(&self, within: [I32<'b>; 2]) -> [[I32<'b>; 2]; 2] {
+        [0, 1].map(|axis| [self.corner[axis][0], self.corner[axis][1] | within[axis]])
+    }
+
     fn point_at(&self, within: [I32<'b>; 2]) -> Point<'b> {
         let origin = self.planes.header().0;
-        [0, 1].map(|axis| (self.corner[axis][0] + (self.corner[axis][1] + within[axis] - origin[axis])).to_f32())
+        let coordinates = self.coordinates(within);
+        [0, 1].map(|axis| (coordinates[axis][0] + (coordinates[axis][1] - origin[axis])).to_f32())
     }
 
     /// Each sample's number, and whether it is covered.
@@ -151,15 +159,25 @@ impl<'b> Batch<'b> {
 
 /// One run of the shader for a batch.
 pub struct Invocation<'b, 'a> {
-    pub batch: Batch<'b>,
-    pub linkage: &'a Linkage,
+    batch: Batch<'b>,
+    linkage: &'a Linkage,
     /// The sample, when each is shaded on its own.
-    pub sample: Option<U32<'b>>,
+    sample: Option<U32<'b>>,
     /// Whether the lane is more than a helper.
-    pub live: Bool<'b>,
+    live: Bool<'b>,
+    /// The perspective weights at the sample, or at the centre.
+    weights: [F32<'b>; 2],
 }
 
-impl<'b> Invocation<'b, '_> {
+impl<'b, 'a> Invocation<'b, 'a> {
+    pub fn new(batch: Batch<'b>, linkage: &'a Linkage, sample: Option<U32<'b>>, live: Bool<'b>) -> Self {
+        let weights = match batch.mode {
+            Mode::Packed => batch.planes.perspective_weights(batch.point(sample)),
+            Mode::Strips => batch.planes.shared_perspective_weights(batch.point(sample)),
+        };
+        Self { batch, linkage, sample, live, weights }
+    }
+
     /// The value of an input or a built-in.
     pub fn import(&self, import: &Import, args: &[Value]) -> Option<Value> {
         match *import {
@@ -172,26 +190,30 @@ impl<'b> Invocation<'b, '_> {
     fn input(&self, input: Input, args: &[Value]) -> Option<F32<'b>> {
         let (batch, b) = (&self.batch, self.live.builder());
         let point = match input.at {
-            Position::Centroid if self.sample.is_none() && batch.format.samples > 1 => batch.centroid(),
-            Position::Default | Position::Centroid => batch.point(self.sample),
-            Position::Sample => batch.point(Some(b.typed(args[0]))),
+            Position::Centroid if self.sample.is_none() && batch.format.samples > 1 => Some(batch.centroid()),
+            Position::Default | Position::Centroid => None,
+            Position::Sample => Some(batch.point(Some(b.typed(args[0])))),
             Position::Offset => {
                 let centre = batch.point(None);
-                [0, 1].map(|axis| b.typed::<f32>(args[axis]).mul_add(PIXEL as f32, centre[axis]))
+                Some([0, 1].map(|axis| b.typed::<f32>(args[axis]).mul_add(PIXEL as f32, centre[axis])))
             }
         };
         self.varying(Varying::Location(input.location), input.interpolation, point)
     }
 
-    fn varying(&self, varying: Varying, interpolation: Interpolation, point: Point<'b>) -> Option<F32<'b>> {
+    /// A varying at `point`, or with `None` where the invocation is.
+    fn varying(&self, varying: Varying, interpolation: Interpolation, point: Option<Point<'b>>) -> Option<F32<'b>> {
         let planes = self.batch.planes;
         let (words, index) = self.linkage.find(varying)?;
         let weights = match interpolation {
             Interpolation::Flat => return Some(planes.word(0, words, index)),
-            Interpolation::Perspective => planes.perspective_weights(point),
+            Interpolation::Perspective => point.map_or(self.weights, |point| planes.perspective_weights(point)),
             Interpolation::Linear => {
                 let (words, index) = self.linkage.find(Varying::W)?;
-                planes.screen_weights(point, planes.corners(words, index))
+                planes.screen_weights(
+                    point.unwrap_or_else(|| self.batch.point(self.sample)),
+                    planes.corners(words, index),
+                )
             }
         };
         Some(mix(planes.corners(words, index), weights))
@@ -203,12 +225,12 @@ impl<'b> Invocation<'b, '_> {
         let position = batch.sample_position(self.sample);
         Some(match (built_in, index) {
             (BuiltIn::FragCoord, 0 | 1) => {
-                let [entry, lane] = batch.corner[index];
-                ((entry + (lane + position[index])).to_f32() * (1.0 / PIXEL as f32)).value()
+                let [entry, lane] = batch.coordinates(position)[index];
+                ((entry + lane).to_f32() * (1.0 / PIXEL as f32)).value()
             }
             (BuiltIn::FragCoord, 2) => batch.planes.depth(point).value(),
             (BuiltIn::FragCoord, _) => batch.planes.inverse_w(point).value(),
-            (BuiltIn::PointCoord, 0 | 1) => batch.planes.perspective_weights(point)[index].value(),
+            (BuiltIn::PointCoord, 0 | 1) => self.weights[index].value(),
             (BuiltIn::SamplePosition, 0 | 1) => (position[index].to_f32() * (1.0 / PIXEL as f32)).value(),
             (BuiltIn::SampleId, _) => self.sample?.value(),
             (BuiltIn::SampleMask, 0) => {
@@ -223,7 +245,7 @@ impl<'b> Invocation<'b, '_> {
             (BuiltIn::ViewportIndex, _) => batch.viewport_index().value(),
             (BuiltIn::Layer, _) => batch.arguments.field::<u32>(offset_of!(FragmentArgs, layer)).value(),
             (BuiltIn::ViewIndex, _) => batch.arguments.field::<u32>(offset_of!(FragmentArgs, view)).value(),
-            _ => self.varying(Varying::built_in(built_in, index as u32)?, Interpolation::Perspective, point)?.value(),
+            _ => self.varying(Varying::built_in(built_in, index as u32)?, Interpolation::Perspective, None)?.value(),
         })
     }
 }

@@ -73,7 +73,7 @@ impl Recipe<'_> {
         let live: Bool = samples.iter().fold(b.splat(false), |any, sample| any | sample.live);
         let is_wanted = if key.tests.any() && key.order != Order::Late { live.any() } else { b.splat(true) };
         b.when(is_wanted, || {
-            let invocation = Invocation { batch, linkage: self.linkage, sample: shaded, live };
+            let invocation = Invocation::new(batch, self.linkage, shaded, live);
             let table = batch.arguments.field(offset_of!(FragmentArgs, resources));
             let outputs = match self.stage.filter(|_| key.shades) {
                 Some(stage) => stage.inline(self.compiler, table, self.images, self.filter_paths, |import, args| {
