@@ -41,7 +41,7 @@ impl Device {
         let library = start().map_err(|error| Failure::new(vk::Result::ERROR_INITIALIZATION_FAILED, error))?;
         let queue = Arc::new(Queue::new(library.clone()));
         let enabled = Enabled { version: physical.version, extensions };
-        Ok(Self { library, queue_handle: vk::Queue::create(queue.clone()), queue, enabled })
+        Ok(Self { library, queue_handle: vk::Queue::owning(queue.clone()), queue, enabled })
     }
 }
 

@@ -29,9 +29,8 @@ pub mod global {
             )?;
             let version = info.p_application_info.as_ref().map_or(0, |application| application.api_version);
             let physical_device =
-                vk::PhysicalDevice::create(PhysicalDevice { version, extensions: extensions.clone() });
-            *out = vk::Instance::create(Instance { enabled: Enabled { version, extensions }, physical_device });
-            Ok(())
+                vk::PhysicalDevice::owning(PhysicalDevice { version, extensions: extensions.clone() });
+            vk::Instance::create(out, Instance { enabled: Enabled { version, extensions }, physical_device })
         }
 
         #[vulkan(1.1)]

@@ -61,8 +61,7 @@ entry_points!(
         out: &mut vk::DeviceMemory,
     ) -> Result {
         check_size(info.allocation_size)?;
-        *out = vk::DeviceMemory::create(Memory::new(&device.get().library, info.allocation_size)?);
-        Ok(())
+        vk::DeviceMemory::create(out, Memory::new(&device.get().library, info.allocation_size)?)
     }
 
     /// Stale descriptors and old command buffers may refer to the memory for long, so its pages go back at once.
@@ -106,8 +105,7 @@ entry_points!(
         out: &mut vk::Buffer,
     ) -> Result {
         check_size(info.size)?;
-        *out = vk::Buffer::create(Buffer { size: info.size, bound: OnceLock::new() });
-        Ok(())
+        vk::Buffer::create(out, Buffer { size: info.size, bound: OnceLock::new() })
     }
 
     unsafe fn vkDestroyBuffer(_device: vk::Device, buffer: vk::Buffer, _host: Allocator) {

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::hash::Hash;
 
+use ash::vk;
+
 use crate::boundary::{Object, Result};
 
 /// The live objects of one pool.
@@ -18,9 +20,11 @@ impl<H: Object + Eq + Hash> Pool<H> {
     /// Fills `out` with the objects that `make` gives for each index, or with null handles if it fails for one.
     pub fn allocate(&mut self, out: &mut [H], make: impl FnMut(usize) -> Result<H::Value>) -> Result {
         out.fill(H::from_raw(0));
+        H::claim(out.len())?;
+        self.0.try_reserve(out.len()).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
         let values = (0..out.len()).map(make).collect::<Result<Vec<_>>>()?;
         for (handle, value) in out.iter_mut().zip(values) {
-            *handle = H::create(value);
+            *handle = H::owning(value);
             self.0.insert(*handle);
         }
         Ok(())

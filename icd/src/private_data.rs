@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
 
-use crate::boundary::{Allocator, Object, entry_points, objects, private_data};
+use crate::boundary::{Allocator, Object, Result, entry_points, objects, private_data};
 
 /// A `VkPrivateDataSlot`: a number that no other slot has had, so that a new slot finds no old values.
 pub struct Slot(u64);
@@ -17,10 +17,9 @@ entry_points!(
         _info: &vk::PrivateDataSlotCreateInfo,
         _host: Allocator,
         out: &mut vk::PrivateDataSlot,
-    ) -> vk::Result {
+    ) -> Result {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        *out = vk::PrivateDataSlot::create(Slot(NEXT.fetch_add(1, Ordering::Relaxed)));
-        vk::Result::SUCCESS
+        vk::PrivateDataSlot::create(out, Slot(NEXT.fetch_add(1, Ordering::Relaxed)))
     }
 
     #[vulkan(1.3, EXT_private_data)]

@@ -28,8 +28,7 @@ entry_points!(
             vk::QueryType::PIPELINE_STATISTICS => QueryKind::Statistics(info.pipeline_statistics),
             other => return Err(Error::Unsupported(format!("queries of type {other:?} are not supported")).into()),
         };
-        *out = vk::QueryPool::create(QueryPool::new(kind, info.query_count)?);
-        Ok(())
+        vk::QueryPool::create(out, QueryPool::new(kind, info.query_count)?)
     }
 
     unsafe fn vkDestroyQueryPool(_device: vk::Device, pool: vk::QueryPool, _host: Allocator) {

@@ -1,11 +1,15 @@
-//! The allocations behind every buffer and image.
+//! The allocations behind every buffer and image, and the guard that makes running out of memory an error.
 //!
 //! An [`Allocation`] starts as zeros, never moves, and is followed by [`READABLE_SLACK`] bytes, so that a kernel may
 //! load a whole vector register at any address inside it. It hands out raw pointers only: kernels, workers and a Vulkan
 //! application's mapping all reach the same bytes.
+//!
+//! Rust aborts when the ordinary heap fails. So whoever is about to take much of it, or to keep some, makes a [`claim`]
+//! first, which is refused while there is still a margin for small things.
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memmap2::{MmapOptions, MmapRaw};
 
@@ -19,6 +23,9 @@ const MAPPED_FROM: usize = 128 << 10;
 
 /// The size of a huge page. A mapping that can hold one is aligned to it.
 const HUGE_PAGE: usize = 2 << 20;
+
+/// What claims leave of the memory that the system would give.
+const MARGIN: usize = 16 << 20;
 
 /// The system refused an allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -52,6 +59,7 @@ impl Allocation {
     pub fn new(size: u64) -> Result<Self, OutOfMemory> {
         let allocate = |size: usize| {
             let padded = size.checked_add(READABLE_SLACK)?;
+            claim(padded).ok()?;
             let (base, source) = if padded < MAPPED_FROM { from_heap(padded)? } else { from_kernel(padded)? };
             Some(Self { base, size, source })
         };
@@ -91,10 +99,38 @@ impl Drop for Allocation {
     }
 }
 
-/// A table of `count` items whose size a caller chooses, so that running out of memory is an error and not an abort.
+/// Fails unless the system would give about `bytes`, and a margin more.
+///
+/// Asking takes microseconds, so small claims come out of the margin until they add up to a quarter of it.
+pub fn claim(bytes: usize) -> Result<(), OutOfMemory> {
+    static UNCHECKED: AtomicUsize = AtomicUsize::new(0);
+    let counted = bytes.min(MARGIN);
+    if UNCHECKED.fetch_add(counted, Ordering::Relaxed) + counted >= MARGIN / 4 {
+        MmapOptions::new()
+            .len(bytes.saturating_add(MARGIN))
+            .map_anon()
+            .map_err(|_| OutOfMemory { size: bytes as u64 })?;
+        UNCHECKED.store(0, Ordering::Relaxed);
+    }
+    Ok(())
+}
+
+/// Makes room for `more` items in a list whose length a caller chooses.
+#[inline]
+pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<(), OutOfMemory> {
+    if more > list.capacity() - list.len() {
+        let added = more.max(list.len());
+        let bytes = added.saturating_mul(size_of::<T>());
+        claim(bytes)?;
+        list.try_reserve_exact(added).map_err(|_| OutOfMemory { size: bytes as u64 })?;
+    }
+    Ok(())
+}
+
+/// A table of `count` items whose size a caller chooses.
 pub fn filled_slice<T>(count: usize, item: impl FnMut(usize) -> T) -> Result<Box<[T]>, OutOfMemory> {
     let mut items = Vec::new();
-    items.try_reserve_exact(count).map_err(|_| OutOfMemory { size: count.saturating_mul(size_of::<T>()) as u64 })?;
+    reserve(&mut items, count)?;
     items.extend((0..count).map(item));
     Ok(items.into_boxed_slice())
 }

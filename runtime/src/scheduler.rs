@@ -14,8 +14,9 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, RwLock};
 use smallvec::SmallVec;
 
-use crate::abi::{READABLE_SLACK, SCRATCH_ALIGNMENT};
+use crate::abi::{KernelFn, SCRATCH_ALIGNMENT};
 use crate::float_mode::StandardFloatMode;
+use crate::memory::{ALIGNMENT, Allocation, OutOfMemory};
 
 /// How long the caller spins for the last tasks before it sleeps: about what waking it again would cost, twice over.
 const SPIN: Duration = Duration::from_micros(200);
@@ -26,18 +27,16 @@ pub struct Scheduler {
     pool: Option<rayon::ThreadPool>,
     handles: Vec<JoinHandle<()>>,
     workers: Box<[Mutex<Worker>]>,
+    failure: Mutex<Option<OutOfMemory>>,
 }
 
 /// What a task may use of the thread that runs it.
 #[repr(align(128))]
 pub struct Worker {
     index: usize,
-    scratch: Vec<Line>,
+    scratch: Option<Allocation>,
+    failure: Option<OutOfMemory>,
 }
-
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct Line([u8; SCRATCH_ALIGNMENT]);
 
 impl Worker {
     /// A number below [`Scheduler::threads`] that no other running task has.
@@ -45,13 +44,26 @@ impl Worker {
         self.index
     }
 
-    /// Scratch memory for a [kernel](crate::abi::KernelFn) that needs `bytes` of it. It lasts until the next call.
-    pub fn scratch(&mut self, bytes: usize) -> *mut u8 {
-        let lines = (bytes + READABLE_SLACK).div_ceil(SCRATCH_ALIGNMENT);
-        if self.scratch.len() < lines {
-            self.scratch = vec![Line([0; SCRATCH_ALIGNMENT]); lines];
+    /// Calls a kernel that needs `scratch_bytes`, as an [attempt](Self::attempt).
+    ///
+    /// # Safety
+    /// The kernel must take a `T`, and all that `argument` points to must be as `T` describes.
+    #[inline]
+    pub unsafe fn call<T>(&mut self, kernel: KernelFn, scratch_bytes: usize, argument: &T) {
+        if self.scratch.as_ref().is_none_or(|scratch| scratch.size() < scratch_bytes) {
+            self.scratch = None;
+            self.scratch = self.attempt(Allocation::new(scratch_bytes as u64));
         }
-        self.scratch.as_mut_ptr().cast()
+        if let Some(scratch) = &self.scratch {
+            const { assert!(ALIGNMENT.is_multiple_of(SCRATCH_ALIGNMENT)) };
+            // SAFETY: the caller vouches for the argument, and the scratch memory has the size asked for.
+            unsafe { kernel(std::ptr::from_ref(argument).cast(), scratch.as_ptr()) }
+        }
+    }
+
+    /// What a task asked for. If there was no memory it goes without, and [`Scheduler::check`] will say so.
+    pub fn attempt<T>(&mut self, outcome: Result<T, OutOfMemory>) -> Option<T> {
+        outcome.inspect_err(|&error| self.failure = Some(error)).ok()
     }
 }
 
@@ -99,13 +111,19 @@ impl Scheduler {
             Ok(())
         });
         let pool = (threads.get() > 1).then(|| builder.build()).transpose()?;
-        let workers = (0..threads.get()).map(|index| Mutex::new(Worker { index, scratch: Vec::new() })).collect();
-        Ok(Self { pool, handles, workers })
+        let workers =
+            (0..threads.get()).map(|index| Mutex::new(Worker { index, scratch: None, failure: None })).collect();
+        Ok(Self { pool, handles, workers, failure: Mutex::default() })
     }
 
     /// How many threads run tasks.
     pub fn threads(&self) -> usize {
         self.workers.len()
+    }
+
+    /// Fails if a task has left work undone, for lack of memory, since the last check.
+    pub fn check(&self) -> Result<(), OutOfMemory> {
+        self.failure.lock().take().map_or(Ok(()), Err)
     }
 
     /// Runs `work` on the calling thread alone, for jobs too small to be worth waking another.
@@ -140,7 +158,10 @@ impl Scheduler {
 
     fn with_worker<R>(&self, index: usize, work: impl FnOnce(&mut Worker) -> R) -> R {
         let _mode = StandardFloatMode::enter();
-        work(&mut self.workers[index].lock())
+        let mut worker = self.workers[index].lock();
+        let result = work(&mut worker);
+        worker.failure.take().inspect(|&error| *self.failure.lock() = Some(error));
+        result
     }
 
     /// Runs `work(0)` here, and `work(1)` to `work(threads - 1)` on those of the pool's threads that come in time.

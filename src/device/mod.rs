@@ -92,7 +92,7 @@ impl Device {
         let refused = |error| Error::System(format!("{threads} threads cannot be started: {error}"));
         let scheduler = Scheduler::new(threads).map_err(refused)?;
         let compiler = Arc::new(Compiler::new(Generator::new(options.backend, observer), options.timeout));
-        let renderer = Mutex::new(Renderer::new(compiler.lanes().get() * u32::BITS));
+        let renderer = Mutex::new(Renderer::new(compiler.lanes().get() * u32::BITS)?);
         Ok(Self(Arc::new(Shared {
             options,
             compiler,
@@ -108,13 +108,19 @@ impl Device {
     /// Runs `list` on this thread and the device's own, and returns when it is done. Lists run one at a time.
     ///
     /// # Errors
-    /// If a command is wrong, or a kernel that it needs cannot be compiled. The commands before it may have run.
+    /// If a command is wrong, a kernel that it needs cannot be compiled, or memory runs out. The commands before it may have run.
     /// [`Error::DeviceLost`] if a shader of this or an earlier list passed the [timeout](Options::timeout).
     pub fn run(&self, list: &CommandList) -> Result<()> {
         let _turn = self.0.turn.lock();
         let _mode = StandardFloatMode::enter();
         self.0.compiler.check()?;
-        self.0.compiler.timing(|| Executor::new(self, &mut self.0.renderer.lock()).run(list))
+        self.whole(self.0.compiler.timing(|| Executor::new(self, &mut self.0.renderer.lock()).run(list)))
+    }
+
+    /// The `outcome` of some work, unless a thread found no memory for its part.
+    fn whole(&self, outcome: Result<()>) -> Result<()> {
+        let parts = self.0.scheduler.check();
+        outcome.and(parts.map_err(Error::from))
     }
 
     /// Takes what shaders print, and what [`Options::check`] finds, for as long as the receiver lives. Otherwise the

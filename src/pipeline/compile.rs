@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use quadrille_runtime::float_mode::StandardFloatMode;
+use quadrille_runtime::memory::claim;
 use quadrille_runtime::watchdog::{Watch, Watchdog};
 
 use super::Kernel;
@@ -22,6 +23,10 @@ pub(super) const INTERLEAVE_LIMIT: usize = 3000;
 /// The most scratch memory that a kernel may need on each thread.
 const SCRATCH_LIMIT: usize = 512 << 20;
 
+/// More than the bytes that the passes take for each value, and that a back end takes for each register of a value.
+const PASS_BYTES: usize = 1 << 10;
+const BACKEND_BYTES: usize = 1 << 10;
+
 /// Turns kernels into machine code. It holds nothing that they need, so a clone can go anywhere.
 #[derive(Clone)]
 pub struct Generator {
@@ -38,12 +43,15 @@ impl Generator {
     /// Compiles a kernel. Dumps and profilers show it under `name`.
     pub fn compile(&self, kernel: Function, name: &str) -> Result<Kernel> {
         let _mode = StandardFloatMode::enter();
+        claim(kernel.values.len() * PASS_BYTES)?;
         let wide = passes::lower(kernel, self.backend, &mut |pass, ir| self.show(name, Dump::Pass(pass, ir)));
         if wide.scratch_size > SCRATCH_LIMIT {
             let [needed, most] = [wide.scratch_size, SCRATCH_LIMIT].map(|bytes| bytes >> 20);
             let message = format!("{name} needs {needed} MiB for the variables of one workgroup; the limit is {most}");
             return Err(Error::Unsupported(message));
         }
+        let registers = wide.lanes.count().div_ceil(self.backend.register_lanes().count());
+        claim(wide.values.len() * registers * BACKEND_BYTES)?;
         let compiled = self.backend.compile(&wide, name)?;
         self.show(name, Dump::Code(compiled.code()));
         Ok(compiled)
@@ -116,6 +124,7 @@ impl Compiler {
     /// Simplifies a shader, once, for all the kernels that it will be part of.
     pub fn optimise(&self, mut shader: Shader, name: &str) -> Result<Optimised> {
         let _mode = StandardFloatMode::enter();
+        claim(shader.function.values.len() * PASS_BYTES)?;
         let sites = self.messages.link(&mut shader, name);
         let Shader { function, imports, stage, .. } = &mut shader;
         let takes_derivatives = |id| *stage == Stage::Fragment && imports[id].takes_derivatives();

@@ -132,7 +132,7 @@ impl ComputeProgram {
             let argument = Argument { table: table.as_ptr(), start, steps, first, count };
             // SAFETY: the kernel was built for this argument, this table and the bound images' keys, and `Bound`
             // promises that the resources are live.
-            unsafe { kernel.entry()(std::ptr::from_ref(&argument).cast(), worker.scratch(kernel.scratch_size())) };
+            unsafe { worker.call(kernel.entry(), kernel.scratch_size(), &argument) };
         });
         self.compiler.check()
     }

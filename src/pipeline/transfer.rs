@@ -116,7 +116,7 @@ impl Blitter {
             step: self.blit.step,
         };
         // SAFETY: this is the argument that the kernel was built for, and the caller answers for the images.
-        unsafe { self.kernel.entry()(std::ptr::from_ref(&argument).cast(), worker.scratch(self.kernel.scratch_size())) }
+        unsafe { worker.call(self.kernel.entry(), self.kernel.scratch_size(), &argument) }
     }
 }
 
@@ -131,7 +131,7 @@ impl Resolver {
     pub unsafe fn run(&self, source: &Surface, target: &Surface, worker: &mut Worker) {
         let argument = ResolveArgument { target: target.into(), source: source.into() };
         // SAFETY: this is the argument that the kernel was built for, and the caller answers for the images.
-        unsafe { self.0.entry()(std::ptr::from_ref(&argument).cast(), worker.scratch(self.0.scratch_size())) }
+        unsafe { worker.call(self.0.entry(), self.0.scratch_size(), &argument) }
     }
 }
 

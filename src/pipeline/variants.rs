@@ -25,6 +25,10 @@ impl<K, V> Default for Variants<K, V> {
 }
 
 impl<K: Clone + Eq + Hash, V> Variants<K, V> {
+    pub fn is_empty(&self) -> bool {
+        self.0.lock().is_empty()
+    }
+
     /// The variant for `key`, made by `compile` if there is none yet.
     pub fn get(&self, key: &K, compile: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
         let mut entries = self.0.lock();

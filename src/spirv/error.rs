@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use quadrille_runtime::memory::OutOfMemory;
+
 use super::SourceLine;
 
 /// The result of reading or translating SPIR-V.
@@ -19,6 +21,8 @@ pub enum ErrorKind {
     TooLarge,
     /// The module has no entry point of the name and stage asked for.
     NoEntryPoint,
+    /// The system has too little memory left to read the module.
+    OutOfMemory,
 }
 
 /// A refused module. It prints as one line that names the cause, the instruction, and the source line if known.
@@ -75,13 +79,19 @@ impl Error {
     }
 }
 
+impl From<OutOfMemory> for Error {
+    fn from(error: OutOfMemory) -> Self {
+        Self::new(ErrorKind::OutOfMemory, format_args!("{error}"))
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self.0.kind {
             ErrorKind::Malformed => "malformed SPIR-V: ",
             ErrorKind::Unsupported => "unsupported SPIR-V: ",
             ErrorKind::TooLarge => "the shader is too large: ",
-            ErrorKind::NoEntryPoint => "",
+            ErrorKind::NoEntryPoint | ErrorKind::OutOfMemory => "",
         })?;
         if let Some((name, offset)) = &self.0.instruction {
             write!(f, "{name} at word {offset}")?;

@@ -33,6 +33,11 @@ pub const PRINTED_NUMBERS: u64 = 128;
 /// The locations of a stage's inputs, and of its outputs.
 pub const LOCATIONS: u64 = 32;
 
+/// More than the bytes that reading takes for each word of a module.
+pub(super) const BYTES_PER_WORD: usize = 32;
+/// More than the bytes that translation takes for each IR value.
+pub(super) const BYTES_PER_VALUE: usize = 512;
+
 /// Refuses an `amount` of `what` that is past its `limit`.
 pub(super) fn check(amount: u64, limit: u64, what: &str) -> Result<()> {
     if amount > limit {

@@ -31,6 +31,7 @@ impl Binary {
     /// Checks the header and the length of each instruction.
     pub fn new(words: &[u32]) -> Result<Self> {
         limits::check(words.len() as u64, limits::MODULE_WORDS, "the module's size in words")?;
+        quadrille_runtime::memory::claim(words.len() * limits::BYTES_PER_WORD)?;
         let words = match words.first() {
             Some(&spirv::MAGIC_NUMBER) => words.to_vec(),
             Some(first) if first.swap_bytes() == spirv::MAGIC_NUMBER => words.iter().map(|w| w.swap_bytes()).collect(),

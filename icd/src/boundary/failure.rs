@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 use ash::vk;
-use quadrille::Error;
+use quadrille::{Error, ShaderErrorKind};
 
 /// What the driver's functions return.
 pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
@@ -47,6 +47,9 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let code = match error {
             Error::OutOfMemory(_) => vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+            Error::Shader(ref error) if error.kind() == ShaderErrorKind::OutOfMemory => {
+                vk::Result::ERROR_OUT_OF_HOST_MEMORY
+            }
             Error::System(_) => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
             Error::Setting { .. } => vk::Result::ERROR_INITIALIZATION_FAILED,
             Error::DeviceLost(_) => vk::Result::ERROR_DEVICE_LOST,

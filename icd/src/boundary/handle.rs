@@ -2,9 +2,16 @@
 
 use ash::vk::Handle;
 use parking_lot::Mutex;
+use quadrille::Error;
+use quadrille_runtime::memory;
+
+use super::Result;
 
 /// What the loader expects in the first word of a new dispatchable object, before it stores its own table there.
 const LOADER_MAGIC: usize = 0x01CD_C0DE;
+
+/// More than a small object keeps on the heap besides itself. Large ones make claims of their own.
+const OWNED_BYTES: usize = 2 << 10;
 
 /// Pairs of a private data slot's number and the value that it holds for one object.
 pub type PrivateData = Mutex<Vec<(u64, u64)>>;
@@ -19,16 +26,28 @@ struct Boxed<T> {
 
 /// A handle type, and the Rust value behind each of its handles.
 ///
-/// The unsafe methods need a handle that `create` made and that is not yet destroyed, and the references that they give
+/// The unsafe methods need a handle that `owning` made and that is not yet destroyed, and the references that they give
 /// must not outlive it. `get_mut` and `destroy` also need the external synchronisation that Vulkan asks of the caller.
 pub trait Object: Handle + Copy {
     /// What the handle stands for.
     type Value;
 
     /// A new handle that owns `value`.
-    fn create(value: Self::Value) -> Self {
+    fn owning(value: Self::Value) -> Self {
         let boxed = Box::new(Boxed { loader: LOADER_MAGIC, private: PrivateData::default(), value });
         Self::from_raw(Box::into_raw(boxed) as u64)
+    }
+
+    /// Puts such a handle in `out`, unless memory is running out.
+    fn create(out: &mut Self, value: Self::Value) -> Result {
+        Self::claim(1)?;
+        *out = Self::owning(value);
+        Ok(())
+    }
+
+    /// Fails unless there is memory for `count` more objects.
+    fn claim(count: usize) -> Result {
+        Ok(memory::claim(count * (size_of::<Boxed<Self::Value>>() + OWNED_BYTES)).map_err(Error::from)?)
     }
 
     /// The value behind a handle that is not null.

@@ -60,7 +60,7 @@ impl CommandBuffer {
     fn end(&mut self) -> Result {
         *Arc::get_mut(&mut self.recorded).expect("beginning a recording leaves no other owner") =
             mem::take(&mut self.list);
-        self.failure.take().map_or(Ok(()), Err)
+        self.failure.take().map_or_else(|| Ok(self.recorded.check()?), Err)
     }
 }
 
@@ -83,9 +83,8 @@ entry_points!(
         _info: *const c_void,
         _host: Allocator,
         out: &mut vk::CommandPool,
-    ) -> vk::Result {
-        *out = vk::CommandPool::create(Pool::default());
-        vk::Result::SUCCESS
+    ) -> Result {
+        vk::CommandPool::create(out, Pool::default())
     }
 
     unsafe fn vkDestroyCommandPool(_device: vk::Device, pool: vk::CommandPool, _host: Allocator) {

@@ -82,8 +82,7 @@ entry_points!(
     ) -> Result {
         let bindings = bindings(info);
         let library = BindGroupLayout::new(bindings.iter().map(Binding::for_library))?;
-        *out = vk::DescriptorSetLayout::create(Arc::new(SetLayout { bindings, library }));
-        Ok(())
+        vk::DescriptorSetLayout::create(out, Arc::new(SetLayout { bindings, library }))
     }
 
     unsafe fn vkDestroyDescriptorSetLayout(_device: vk::Device, layout: vk::DescriptorSetLayout, _host: Allocator) {
@@ -110,10 +109,9 @@ entry_points!(
         info: &vk::PipelineLayoutCreateInfo,
         _host: Allocator,
         out: &mut vk::PipelineLayout,
-    ) -> vk::Result {
+    ) -> Result {
         let sets = array(info.p_set_layouts, info.set_layout_count);
-        *out = vk::PipelineLayout::create(sets.iter().map(|set| set.try_get().cloned()).collect());
-        vk::Result::SUCCESS
+        vk::PipelineLayout::create(out, sets.iter().map(|set| set.try_get().cloned()).collect())
     }
 
     unsafe fn vkDestroyPipelineLayout(_device: vk::Device, layout: vk::PipelineLayout, _host: Allocator) {

@@ -16,9 +16,8 @@ entry_points!(
         _info: *const c_void,
         _host: Allocator,
         out: &mut vk::DescriptorPool,
-    ) -> vk::Result {
-        *out = vk::DescriptorPool::create(Pool::default());
-        vk::Result::SUCCESS
+    ) -> Result {
+        vk::DescriptorPool::create(out, Pool::default())
     }
 
     unsafe fn vkDestroyDescriptorPool(_device: vk::Device, pool: vk::DescriptorPool, _host: Allocator) {

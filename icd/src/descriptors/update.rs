@@ -67,7 +67,7 @@ entry_points!(
         info: &vk::DescriptorUpdateTemplateCreateInfo,
         _host: Allocator,
         out: &mut vk::DescriptorUpdateTemplate,
-    ) -> vk::Result {
+    ) -> Result {
         let entries = array(info.p_descriptor_update_entries, info.descriptor_update_entry_count);
         let updates = Vec::from_iter(entries.iter().map(|entry| Update {
             first: Position { binding: entry.dst_binding, element: entry.dst_array_element },
@@ -76,8 +76,7 @@ entry_points!(
             offset: entry.offset,
             stride: entry.stride,
         }));
-        *out = vk::DescriptorUpdateTemplate::create(Template { updates, bind_point: info.pipeline_bind_point });
-        vk::Result::SUCCESS
+        vk::DescriptorUpdateTemplate::create(out, Template { updates, bind_point: info.pipeline_bind_point })
     }
 
     #[vulkan(1.1, KHR_descriptor_update_template)]

@@ -81,8 +81,7 @@ entry_points!(
         _host: Allocator,
         out: &mut vk::Image,
     ) -> Result {
-        *out = vk::Image::create(Image::new(info)?);
-        Ok(())
+        vk::Image::create(out, Image::new(info)?)
     }
 
     unsafe fn vkDestroyImage(_device: vk::Device, image: vk::Image, _host: Allocator) {

@@ -92,8 +92,7 @@ entry_points!(
         _host: Allocator,
         out: &mut vk::ImageView,
     ) -> Result {
-        *out = vk::ImageView::create(ImageView::new(info)?);
-        Ok(())
+        vk::ImageView::create(out, ImageView::new(info)?)
     }
 
     unsafe fn vkDestroyImageView(_device: vk::Device, view: vk::ImageView, _host: Allocator) {
@@ -106,8 +105,7 @@ entry_points!(
         _host: Allocator,
         out: &mut vk::BufferView,
     ) -> Result {
-        *out = vk::BufferView::create(TexelView::new(&info.buffer.get().range(info.offset, info.range)?, info.format)?);
-        Ok(())
+        vk::BufferView::create(out, TexelView::new(&info.buffer.get().range(info.offset, info.range)?, info.format)?)
     }
 
     unsafe fn vkDestroyBufferView(_device: vk::Device, view: vk::BufferView, _host: Allocator) {
@@ -120,8 +118,7 @@ entry_points!(
         _host: Allocator,
         out: &mut vk::Sampler,
     ) -> Result {
-        *out = vk::Sampler::create(Sampler::new(&sampler_info(info))?);
-        Ok(())
+        vk::Sampler::create(out, Sampler::new(&sampler_info(info))?)
     }
 
     unsafe fn vkDestroySampler(_device: vk::Device, sampler: vk::Sampler, _host: Allocator) {

@@ -57,8 +57,7 @@ entry_points!(
         _host: Allocator,
         out: &mut vk::Device,
     ) -> Result {
-        *out = vk::Device::create(Device::new(physical.get(), info)?);
-        Ok(())
+        vk::Device::create(out, Device::new(physical.get(), info)?)
     }
 
     unsafe fn vkEnumerateDeviceExtensionProperties(

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use ash::vk;
 
-use crate::boundary::{Allocator, Object, entry_points, objects};
+use crate::boundary::{Allocator, Object, Result, entry_points, objects};
 use crate::physical::properties::{DEVICE_ID, UUID, VENDOR_ID};
 
 objects!(vk::PipelineCache => ());
@@ -22,9 +22,8 @@ entry_points!(
         _info: &vk::PipelineCacheCreateInfo,
         _host: Allocator,
         out: &mut vk::PipelineCache,
-    ) -> vk::Result {
-        *out = vk::PipelineCache::create(());
-        vk::Result::SUCCESS
+    ) -> Result {
+        vk::PipelineCache::create(out, ())
     }
 
     unsafe fn vkDestroyPipelineCache(_device: vk::Device, cache: vk::PipelineCache, _host: Allocator) {

@@ -128,7 +128,7 @@ unsafe fn create_all(device: vk::Device, recipes: &[impl Recipe], out: *mut vk::
     let mut failures = Vec::new();
     for ((outcome, recipe), handle) in create_each(&device.get().library, recipes).into_iter().zip(recipes).zip(out) {
         match outcome {
-            Ok(pipeline) => *handle = vk::Pipeline::create(pipeline),
+            Ok(pipeline) => *handle = vk::Pipeline::owning(pipeline),
             Err(failure) => {
                 failures.push(failure);
                 if recipe.has_flag(vk::PipelineCreateFlags::EARLY_RETURN_ON_FAILURE) {
@@ -148,8 +148,7 @@ entry_points!(
         _host: Allocator,
         out: &mut vk::ShaderModule,
     ) -> Result {
-        *out = vk::ShaderModule::create(shader(info)?);
-        Ok(())
+        vk::ShaderModule::create(out, shader(info)?)
     }
 
     unsafe fn vkDestroyShaderModule(_device: vk::Device, module: vk::ShaderModule, _host: Allocator) {

@@ -65,7 +65,7 @@ impl Surface {
 }
 
 unsafe fn for_window(connection: *mut c_void, window: u32) -> Result<vk::SurfaceKHR> {
-    Ok(vk::SurfaceKHR::create(Surface::Window(Window::new(x11::borrow(connection)?, window).into())))
+    Ok(vk::SurfaceKHR::owning(Surface::Window(Window::new(x11::borrow(connection)?, window).into())))
 }
 
 unsafe fn supports_visual(connection: Result<*mut c_void>, visual: u32) -> vk::Bool32 {
@@ -79,9 +79,8 @@ entry_points!(
         _info: &vk::HeadlessSurfaceCreateInfoEXT,
         _host: Allocator,
         out: &mut vk::SurfaceKHR,
-    ) -> vk::Result {
-        *out = vk::SurfaceKHR::create(Surface::Headless);
-        vk::Result::SUCCESS
+    ) -> Result {
+        vk::SurfaceKHR::create(out, Surface::Headless)
     }
 
     #[vulkan(KHR_xcb_surface)]

@@ -66,7 +66,7 @@ impl Swapchain {
         for _ in 0..info.min_image_count {
             let image = Image::new(&description)?;
             image.bind(&Memory::new(&device.get().library, image.size())?, 0)?;
-            swapchain.images.push(vk::Image::create(image));
+            swapchain.images.push(vk::Image::owning(image));
         }
         Ok(swapchain)
     }
@@ -133,8 +133,7 @@ entry_points!(
         _host: Allocator,
         out: &mut vk::SwapchainKHR,
     ) -> Result {
-        *out = vk::SwapchainKHR::create(Swapchain::new(device, info)?);
-        Ok(())
+        vk::SwapchainKHR::create(out, Swapchain::new(device, info)?)
     }
 
     #[vulkan(KHR_swapchain)]

@@ -11,7 +11,7 @@ use description::RenderPass;
 use quadrille::ImageView;
 use smallvec::SmallVec;
 
-use crate::boundary::{Allocator, Object, array, entry_points, objects};
+use crate::boundary::{Allocator, Object, Result, array, entry_points, objects};
 
 /// Any render area is as quick as any other of its size.
 const GRANULARITY: vk::Extent2D = vk::Extent2D { width: 1, height: 1 };
@@ -34,9 +34,8 @@ entry_points!(
         info: &vk::RenderPassCreateInfo,
         _host: Allocator,
         out: &mut vk::RenderPass,
-    ) -> vk::Result {
-        *out = vk::RenderPass::create(Arc::new(RenderPass::from_first_form(info)));
-        vk::Result::SUCCESS
+    ) -> Result {
+        vk::RenderPass::create(out, Arc::new(RenderPass::from_first_form(info)))
     }
 
     #[vulkan(1.2, KHR_create_renderpass2)]
@@ -45,9 +44,8 @@ entry_points!(
         info: &vk::RenderPassCreateInfo2,
         _host: Allocator,
         out: &mut vk::RenderPass,
-    ) -> vk::Result {
-        *out = vk::RenderPass::create(Arc::new(RenderPass::from_second_form(info)));
-        vk::Result::SUCCESS
+    ) -> Result {
+        vk::RenderPass::create(out, Arc::new(RenderPass::from_second_form(info)))
     }
 
     unsafe fn vkDestroyRenderPass(_device: vk::Device, pass: vk::RenderPass, _host: Allocator) {
@@ -68,11 +66,10 @@ entry_points!(
         info: &vk::FramebufferCreateInfo,
         _host: Allocator,
         out: &mut vk::Framebuffer,
-    ) -> vk::Result {
+    ) -> Result {
         let count = if info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS) { 0 } else { info.attachment_count };
         let views = attachment_views(info.p_attachments, count);
-        *out = vk::Framebuffer::create(Framebuffer { views, layers: info.layers });
-        vk::Result::SUCCESS
+        vk::Framebuffer::create(out, Framebuffer { views, layers: info.layers })
     }
 
     unsafe fn vkDestroyFramebuffer(_device: vk::Device, framebuffer: vk::Framebuffer, _host: Allocator) {

@@ -35,9 +35,8 @@ entry_points!(
         info: &vk::FenceCreateInfo,
         _host: Allocator,
         out: &mut vk::Fence,
-    ) -> vk::Result {
-        *out = vk::Fence::create(Counter::new(info.flags.contains(vk::FenceCreateFlags::SIGNALED).into()));
-        vk::Result::SUCCESS
+    ) -> Result {
+        vk::Fence::create(out, Counter::new(info.flags.contains(vk::FenceCreateFlags::SIGNALED).into()))
     }
 
     unsafe fn vkDestroyFence(_device: vk::Device, fence: vk::Fence, _host: Allocator) {
@@ -70,12 +69,11 @@ entry_points!(
         info: &vk::SemaphoreCreateInfo,
         _host: Allocator,
         out: &mut vk::Semaphore,
-    ) -> vk::Result {
+    ) -> Result {
         let timeline = find::<vk::SemaphoreTypeCreateInfo>(info.p_next)
             .filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE)
             .map(|kind| Counter::new(kind.initial_value));
-        *out = vk::Semaphore::create(Semaphore { timeline });
-        vk::Result::SUCCESS
+        vk::Semaphore::create(out, Semaphore { timeline })
     }
 
     unsafe fn vkDestroySemaphore(_device: vk::Device, semaphore: vk::Semaphore, _host: Allocator) {
@@ -111,9 +109,8 @@ entry_points!(
         _info: &vk::EventCreateInfo,
         _host: Allocator,
         out: &mut vk::Event,
-    ) -> vk::Result {
-        *out = vk::Event::create(Event::default());
-        vk::Result::SUCCESS
+    ) -> Result {
+        vk::Event::create(out, Event::default())
     }
 
     unsafe fn vkDestroyEvent(_device: vk::Device, event: vk::Event, _host: Allocator) {

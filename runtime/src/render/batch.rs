@@ -10,7 +10,7 @@ use super::arena::Arena;
 use super::geometry::{Cursor, Source};
 use super::layout::{PIECE_PRIMITIVES, Primitive, Rect, VertexStream};
 use super::state::{DrawInputs, DrawRange, DrawState};
-use crate::memory::OutOfMemory;
+use crate::memory::{self, OutOfMemory};
 
 /// What one instance of a piece costs besides its primitives, in primitives.
 pub const INSTANCE_COST: u32 = 12;
@@ -22,6 +22,7 @@ const MAX_COMMANDS: usize = 1 << u16::BITS;
 const MAX_BYTES: usize = 64 << 20;
 
 /// One recorded draw. Its inputs are in the batch's arena.
+#[derive(Clone, Copy)]
 pub struct Call {
     pub range: DrawRange,
     /// A place in the batch's states.
@@ -32,12 +33,14 @@ pub struct Call {
 }
 
 /// The filling of part of an attachment.
+#[derive(Clone, Copy)]
 pub struct Clear {
     pub attachment: usize,
     pub words: [u32; 4],
     pub rect: Rect,
 }
 
+#[derive(Clone, Copy)]
 pub enum Command {
     Draw(Call),
     Clear(Clear),
@@ -57,8 +60,10 @@ pub struct Piece {
 
 pub struct Batch {
     pub states: Vec<DrawState>,
-    pub commands: Vec<Command>,
-    /// The draws' inputs, and then the chunks that a flush makes.
+    /// How many of them belong to draws.
+    used_states: usize,
+    commands: Vec<*const Command>,
+    /// The commands and their inputs, and then the chunks that a flush makes.
     pub arena: Arena,
     pieces: Vec<Piece>,
     /// The first piece of each chunk.
@@ -86,6 +91,7 @@ impl Default for Batch {
     fn default() -> Self {
         Self {
             states: Vec::new(),
+            used_states: 0,
             commands: Vec::with_capacity(MAX_COMMANDS),
             arena: Arena::default(),
             pieces: Vec::with_capacity(MAX_COMMANDS),
@@ -109,36 +115,41 @@ impl Batch {
         self.arena.clear();
         self.pieces.clear();
         self.chunks.clear();
-        (self.cost, self.bytes) = (0, 0);
+        (self.used_states, self.cost, self.bytes) = (0, 0, 0);
     }
 
     /// Sets the state of the draws that follow.
-    pub fn set_state(&mut self, state: DrawState) {
-        let last_used = self.commands.iter().rev().find_map(|command| match command {
-            Command::Draw(call) => Some(call.state),
-            Command::Clear(_) => None,
-        });
-        self.states.truncate(last_used.map_or(0, |last| last + 1));
+    pub fn set_state(&mut self, state: DrawState) -> Result<(), OutOfMemory> {
+        self.states.truncate(self.used_states);
+        memory::reserve(&mut self.states, 1)?;
         self.states.push(state);
+        Ok(())
     }
 
     /// Adds a draw in the current state, which has no pieces yet.
     pub fn push_draw(&mut self, range: DrawRange, inputs: &DrawInputs) -> Result<(), OutOfMemory> {
-        let state = self.states.len() - 1;
+        self.used_states = self.states.len();
         self.bytes += size_of_val(inputs.vertex_resources) + size_of_val(inputs.fragment_resources);
-        self.commands.push(Command::Draw(Call {
+        let call = Call {
             range,
-            state,
+            state: self.used_states - 1,
             vertex_resources: self.arena.keep_alone(inputs.vertex_resources)?.as_ptr(),
             fragment_resources: self.arena.keep_alone(inputs.fragment_resources)?.as_ptr(),
             streams: self.arena.keep_alone(inputs.streams)?.as_ptr(),
-        }));
+        };
+        self.push(Command::Draw(call))
+    }
+
+    /// Adds a command, which has no pieces yet.
+    pub fn push(&mut self, command: Command) -> Result<(), OutOfMemory> {
+        self.commands.push(self.arena.keep_alone(&[command])?.as_ptr());
         Ok(())
     }
 
-    /// Adds a clear, which has no pieces yet.
-    pub fn push_clear(&mut self, clear: Clear) {
-        self.commands.push(Command::Clear(clear));
+    #[inline]
+    pub fn command(&self, number: u16) -> &Command {
+        // SAFETY: it lies in the arena, which is cleared only together with the list.
+        unsafe { &*self.commands[usize::from(number)] }
     }
 
     /// Adds a piece of the last command. Each of its instances runs for `views` views, and each of its primitives needs

@@ -195,7 +195,7 @@ pub mod linear {
 }
 
 /// A convex shape on the screen, ready to rasterize.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Primitive {
     /// The first corner, snapped, which is the origin of the planes.

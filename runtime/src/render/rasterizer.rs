@@ -7,13 +7,13 @@ use fearless_simd::{Level, dispatch};
 use parking_lot::Mutex;
 use smallvec::{SmallVec, smallvec};
 
-use super::batch::{Batch, Clear, INSTANCE_COST, Piece};
+use super::batch::{Batch, Clear, Command, INSTANCE_COST, Piece};
 use super::geometry::{self, Chunk, Cursor};
 use super::layout::{PIECE_PRIMITIVES, Rect};
 use super::state::{DrawInputs, DrawRange, DrawState, count};
 use super::target::Target;
 use super::tile::{self, Ending, Pass};
-use crate::memory::OutOfMemory;
+use crate::memory::{self, OutOfMemory};
 use crate::scheduler::Scheduler;
 
 /// A render area of at most this many pixels, with one chunk of geometry, is not worth waking another thread for.
@@ -26,6 +26,9 @@ const FEW_CHUNKS: usize = 4;
 const MAX_SHARE: usize = 8;
 /// But there are at least this many tasks for each thread, so that the threads finish together.
 const TASKS_PER_THREAD: usize = 32;
+
+/// More than a worker's scratch memory for one phase grows to, and than a new rasterizer takes.
+const SCRATCH_BYTES: usize = 4 << 20;
 
 type Result<T = ()> = std::result::Result<T, OutOfMemory>;
 
@@ -42,14 +45,15 @@ pub struct Rasterizer {
 
 impl Rasterizer {
     /// A rasterizer whose own code uses vectors of at most `vector_bits`.
-    pub fn new(vector_bits: u32) -> Self {
-        Self {
+    pub fn new(vector_bits: u32) -> Result<Self> {
+        memory::claim(SCRATCH_BYTES)?;
+        Ok(Self {
             level: simd_level(vector_bits),
             target: None,
             batch: Batch::default(),
             geometry_scratch: Vec::new(),
             tile_scratch: Vec::new(),
-        }
+        })
     }
 
     /// Starts a pass, and abandons any that has not ended.
@@ -75,8 +79,8 @@ impl Rasterizer {
     }
 
     /// Sets the state of the pass's next draws.
-    pub fn set_state(&mut self, state: DrawState) {
-        self.batch.set_state(state);
+    pub fn set_state(&mut self, state: DrawState) -> Result {
+        self.batch.set_state(state)
     }
 
     /// Records a draw. Nothing happens outside a pass, or before its first state is set.
@@ -145,7 +149,7 @@ impl Rasterizer {
             return Ok(());
         }
         self.make_room(scheduler)?;
-        self.batch.push_clear(Clear { attachment, words, rect });
+        self.batch.push(Command::Clear(Clear { attachment, words, rect }))?;
         let piece = Piece { command: 0, cursor: Cursor::default(), first: 0, primitives: 1, instances: layers };
         self.batch.push_piece(piece, 1, 0);
         Ok(())
@@ -179,11 +183,16 @@ impl Rasterizer {
         self.tile_scratch.resize_with(scheduler.threads(), Mutex::default);
 
         let made: SmallVec<[_; FEW_CHUNKS]> = smallvec![OnceLock::new(); count];
+        let output = |_| Mutex::new(geometry::Output::new(&batch.arena));
+        let outputs: SmallVec<[_; FEW_CHUNKS]> = (0..count.min(scheduler.threads())).map(output).collect();
         scheduler.for_each(count, |index, worker| {
             let mut scratch = self.geometry_scratch[worker.index()].lock();
-            let (scratch, pieces) = (scratch.get_or_insert_default(), batch.chunk(index));
-            made[index].get_or_init(|| dispatch!(level, simd => scratch.process(simd, target, batch, pieces, worker)));
+            let Some(scratch) = worker.attempt(made_on_demand(&mut scratch)) else { return };
+            let (pieces, out) = (batch.chunk(index), &mut *outputs[worker.index()].lock());
+            made[index]
+                .get_or_init(|| dispatch!(level, simd => scratch.process(simd, target, batch, pieces, out, worker)));
         });
+        drop(outputs);
 
         let chunks = made.into_iter().filter_map(OnceLock::into_inner);
         let chunks: SmallVec<[Chunk; FEW_CHUNKS]> = chunks.collect::<Result<_>>()?;
@@ -197,7 +206,7 @@ impl Rasterizer {
         };
         scheduler.for_each(tiles.div_ceil(share), |task, worker| {
             let mut scratch = self.tile_scratch[worker.index()].lock();
-            let scratch = scratch.get_or_insert_default();
+            let Some(scratch) = worker.attempt(made_on_demand(&mut scratch)) else { return };
             for tile in task * share..tiles.min((task + 1) * share) {
                 dispatch!(level, simd => pass.render(simd, tile, scratch, worker));
             }
@@ -208,6 +217,14 @@ impl Rasterizer {
         self.batch.clear();
         Ok(())
     }
+}
+
+/// A worker's scratch memory for one phase.
+fn made_on_demand<T: Default>(scratch: &mut Option<T>) -> Result<&mut T> {
+    if scratch.is_none() {
+        memory::claim(SCRATCH_BYTES)?;
+    }
+    Ok(scratch.get_or_insert_default())
 }
 
 /// The CPU's best level whose vectors have at most `bits`.

@@ -26,8 +26,8 @@ impl Entry {
     /// # Safety
     /// The kernel must take a `T`, and all that `argument` points to must be as `T` describes.
     pub(super) unsafe fn run<T>(&self, argument: &T, worker: &mut Worker) {
-        // SAFETY: the caller vouches for the argument, and the scratch memory has the size asked for.
-        unsafe { (self.function)(std::ptr::from_ref(argument).cast(), worker.scratch(self.scratch_bytes)) }
+        // SAFETY: the caller vouches for the argument.
+        unsafe { worker.call(self.function, self.scratch_bytes, argument) }
     }
 }
 

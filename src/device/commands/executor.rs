@@ -35,6 +35,7 @@ impl<'a> Executor<'a> {
     }
 
     pub(in crate::device) fn run(mut self, list: &'a CommandList) -> Result<()> {
+        list.check()?;
         // The renderer may hold pointers into the last list that it ran, if that failed or panicked.
         self.renderer.reset();
         let mut callers = Vec::new();

@@ -1,8 +1,8 @@
 //! Command lists: recorded work that a device can run any number of times.
 //!
 //! Recording only appends to two arrays, one of commands and one of their words and bytes, which [`CommandList::clear`]
-//! keeps. It checks nothing and cannot fail: the executor finds mistakes, and [`Device::run`](super::Device::run)
-//! returns them.
+//! keeps. It checks nothing: the executor finds mistakes, and [`Device::run`](super::Device::run) returns them, or
+//! the lack of memory for a command.
 
 mod bindings;
 mod buffers;
@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use ash::vk;
 use bytemuck::Pod;
+use quadrille_runtime::memory::{self, OutOfMemory};
 
 pub(super) use executor::Executor;
 pub use state::StateChange;
@@ -23,6 +24,7 @@ use super::{
     AttachmentSlot, BindGroup, Buffer, ClearValue, ComputePipeline, Draw, Event, GraphicsPipeline, GraphicsState,
     QueryPool, Rendering, Transfer,
 };
+use crate::error::Result;
 
 /// The cost of a draw, dispatch or transfer that does nothing.
 const COMMAND_COST: u64 = 64;
@@ -93,6 +95,24 @@ enum Command {
     Execute(Arc<CommandList>),
 }
 
+impl Command {
+    /// The bytes that it has on the heap, besides what it shares.
+    #[inline]
+    fn boxed_size(&self) -> usize {
+        match self {
+            Self::BeginRendering(it) => size_of_val(&**it),
+            Self::State(it) => size_of_val(&**it),
+            Self::DrawIndirect(it) => size_of_val(&**it),
+            Self::ClearAttachment(it) => size_of_val(&**it),
+            Self::Transfer(it) => size_of_val(&**it),
+            Self::CopyBuffer(it) => size_of_val(&**it),
+            Self::WriteBuffer(it) => size_of_val(&**it),
+            Self::CopyQueries(it) => size_of_val(&**it),
+            _ => 0,
+        }
+    }
+}
+
 /// Commands, in the order that they take effect. The list keeps alive everything that they use.
 ///
 /// Each command sees all that earlier ones wrote, except that within a rendering shaders see each other's writes, and
@@ -105,6 +125,8 @@ pub struct CommandList {
     cost: u64,
     /// The invocations in a workgroup of the last compute pipeline.
     workgroup_cost: u64,
+    /// Why a command is missing.
+    failure: Option<OutOfMemory>,
 }
 
 impl CommandList {
@@ -117,12 +139,17 @@ impl CommandList {
     pub fn clear(&mut self) {
         self.commands.clear();
         self.words.clear();
-        (self.cost, self.workgroup_cost) = (0, 0);
+        (self.cost, self.workgroup_cost, self.failure) = (0, 0, None);
     }
 
     /// Whether there are no commands.
     pub fn is_empty(&self) -> bool {
         self.commands.is_empty()
+    }
+
+    /// Fails if there was no memory for a command. No part of such a list runs, until it is [cleared](Self::clear).
+    pub fn check(&self) -> Result<()> {
+        self.failure.map_or(Ok(()), |error| Err(error.into()))
     }
 
     /// A rough count of the invocations and texels that the list processes, for deciding where to run it.
@@ -140,55 +167,55 @@ impl CommandList {
 
     /// Finishes the draws since [`begin_rendering`](Self::begin_rendering), then resolves and stores the attachments.
     pub fn end_rendering(&mut self) {
-        self.commands.push(Command::EndRendering);
+        self.push(Command::EndRendering);
     }
 
     /// Sets the shaders of later draws.
     pub fn set_graphics_pipeline(&mut self, pipeline: &GraphicsPipeline) {
-        self.commands.push(Command::GraphicsPipeline(pipeline.clone()));
+        self.push(Command::GraphicsPipeline(pipeline.clone()));
     }
 
     /// Sets the shader of later dispatches.
     pub fn set_compute_pipeline(&mut self, pipeline: &ComputePipeline) {
         self.workgroup_cost = product(pipeline.workgroup_size());
-        self.commands.push(Command::ComputePipeline(pipeline.clone()));
+        self.push(Command::ComputePipeline(pipeline.clone()));
     }
 
     /// Replaces the whole fixed-function state.
     pub fn set_state(&mut self, state: &GraphicsState) {
-        self.commands.push(Command::State(Box::new(*state)));
+        self.push(Command::State(Box::new(*state)));
     }
 
     /// Changes one part of the fixed-function state.
     pub fn change_state(&mut self, change: StateChange) {
-        self.commands.push(Command::StateChange(change));
+        self.push(Command::StateChange(change));
     }
 
     /// Makes several changes for the price of recording one.
     pub fn change_states(&mut self, changes: &Arc<[StateChange]>) {
-        self.commands.push(Command::StateChanges(changes.clone()));
+        self.push(Command::StateChanges(changes.clone()));
     }
 
     /// Binds vertices, or none. Attributes outside the buffer read as zeros.
     pub fn set_vertex_buffer(&mut self, binding: u32, buffer: impl Into<Option<Buffer>>) {
-        self.commands.push(Command::VertexBuffer(binding, buffer.into()));
+        self.push(Command::VertexBuffer(binding, buffer.into()));
     }
 
     /// Binds indices of 8, 16 or 32 bits, or none. Indices outside the buffer read as zeros.
     pub fn set_index_buffer(&mut self, buffer: impl Into<Option<Buffer>>, index_type: vk::IndexType) {
-        self.commands.push(Command::IndexBuffer(index_type, buffer.into()));
+        self.push(Command::IndexBuffer(index_type, buffer.into()));
     }
 
     /// Binds the resources of the `set` numbered `index`, with an offset for each of the group's dynamic buffers.
     pub fn set_bind_group(&mut self, point: BindPoint, index: u32, group: &BindGroup, dynamic_offsets: &[u32]) {
         let offsets = self.store(dynamic_offsets);
-        self.commands.push(Command::BindGroup { point, index, group: group.clone(), offsets });
+        self.push(Command::BindGroup { point, index, group: group.clone(), offsets });
     }
 
     /// Changes the push constants from byte `offset` on, for every stage.
     pub fn push_constants<T: Pod>(&mut self, offset: u32, values: &[T]) {
         let data = self.store(values);
-        self.commands.push(Command::PushConstants { offset, data });
+        self.push(Command::PushConstants { offset, data });
     }
 
     /// Draws, inside a rendering.
@@ -208,7 +235,7 @@ impl CommandList {
 
     /// Inside a rendering, finishes the draws so far and stores their results. Elsewhere there is nothing to finish.
     pub fn barrier(&mut self) {
-        self.commands.push(Command::Barrier);
+        self.push(Command::Barrier);
     }
 
     /// Runs `count` workgroups, outside a rendering.
@@ -249,27 +276,27 @@ impl CommandList {
 
     /// Sets or clears `event`, outside a rendering.
     pub fn set_event(&mut self, event: &Event, value: bool) {
-        self.commands.push(Command::SetEvent(event.clone(), value));
+        self.push(Command::SetEvent(event.clone(), value));
     }
 
     /// Starts counting what `pool` measures. One occlusion query and one statistics query can count at a time.
     pub fn begin_query(&mut self, pool: &QueryPool) {
-        self.commands.push(Command::BeginQuery(pool.clone()));
+        self.push(Command::BeginQuery(pool.clone()));
     }
 
     /// Stops counting, and stores the counts in `query`. Under multiview it takes one query for each view.
     pub fn end_query(&mut self, pool: &QueryPool, query: u32) {
-        self.commands.push(Command::EndQuery(pool.clone(), query));
+        self.push(Command::EndQuery(pool.clone(), query));
     }
 
     /// Stores in `query` the time when all earlier commands are done.
     pub fn write_timestamp(&mut self, pool: &QueryPool, query: u32) {
-        self.commands.push(Command::Timestamp(pool.clone(), query));
+        self.push(Command::Timestamp(pool.clone(), query));
     }
 
     /// Makes `queries` unavailable, outside a rendering.
     pub fn reset_queries(&mut self, pool: &QueryPool, queries: Range<u32>) {
-        self.commands.push(Command::ResetQueries(pool.clone(), queries));
+        self.push(Command::ResetQueries(pool.clone(), queries));
     }
 
     /// Writes results to `target` as [`QueryPool::write_results`] does, outside a rendering.
@@ -282,22 +309,36 @@ impl CommandList {
         flags: vk::QueryResultFlags,
     ) {
         let copy = queries::Copy { pool: pool.clone(), queries, target, stride, flags };
-        self.commands.push(Command::CopyQueries(Box::new(copy)));
+        self.push(Command::CopyQueries(Box::new(copy)));
     }
 
     /// Runs the commands of another list as if they were recorded here.
     pub fn execute(&mut self, list: &Arc<CommandList>) {
+        self.failure = self.failure.or(list.failure);
         self.work(list.cost, Command::Execute(list.clone()));
     }
 
     fn work(&mut self, cost: u64, command: Command) {
         self.cost = self.cost.saturating_add(cost).saturating_add(COMMAND_COST);
-        self.commands.push(command);
+        self.push(command);
+    }
+
+    #[inline]
+    fn push(&mut self, command: Command) {
+        let claimed = if command.boxed_size() > 0 { memory::claim(command.boxed_size()) } else { Ok(()) };
+        match claimed.and_then(|()| memory::reserve(&mut self.commands, 1)) {
+            Ok(()) => self.commands.push(command),
+            Err(error) => self.failure = Some(error),
+        }
     }
 
     fn store<T: Pod>(&mut self, values: &[T]) -> Data {
         let bytes: &[u8] = bytemuck::cast_slice(values);
         let first_word = self.words.len();
+        if let Err(error) = memory::reserve(&mut self.words, bytes.len().div_ceil(size_of::<u32>())) {
+            self.failure = Some(error);
+            return Data { first_word, bytes: 0 };
+        }
         let (whole, rest) = bytes.as_chunks();
         self.words.extend(whole.iter().map(|&word| u32::from_ne_bytes(word)));
         if !rest.is_empty() {

@@ -102,16 +102,16 @@ unsafe impl Send for Renderer {}
 
 impl Renderer {
     /// A renderer whose own code uses vectors of at most `vector_bits`.
-    pub fn new(vector_bits: u32) -> Self {
-        Self {
-            rasterizer: Rasterizer::new(vector_bits),
+    pub fn new(vector_bits: u32) -> Result<Self> {
+        Ok(Self {
+            rasterizer: Rasterizer::new(vector_bits)?,
             resolvers: Resolvers::default(),
             current: Current::default(),
             prepared: None,
             streams: Vec::new(),
             streams_are_current: false,
             tables: Default::default(),
-        }
+        })
     }
 
     /// Abandons any rendering, unbinds everything and returns to the default state.
@@ -200,7 +200,7 @@ impl Renderer {
             {
                 self.rasterizer.flush(&device.0.scheduler)?;
             }
-            self.rasterizer.set_state(state);
+            self.rasterizer.set_state(state)?;
             self.prepared = Some(images);
             current.changes = current.changes.wrapping_add(1);
         }

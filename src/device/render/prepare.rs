@@ -43,13 +43,21 @@ pub fn state(
     let plan = program.plan(state, &format, current.occlusion.is_some(), paths);
     let key = plan.key.filter(|_| !state.rasterization.discard);
     let varyings = key.as_ref().is_some_and(|key| key.shades);
+    let attributes =
+        program.attribute_locations().iter().map(|&location| fetch(state, location)).collect::<Result<_>>()?;
+    let vertex_key = VertexKey { attributes, varyings };
+    if let Some(key) = key.as_ref().filter(|_| program.is_unused() && std::env::var_os("XS").is_none()) {
+        // A failure comes back when the kernel is asked for below.
+        device.0.scheduler.for_each(2, |stage, _| match stage {
+            0 => drop(program.fragment_kernels(key.clone(), fragment_images.clone())),
+            _ => drop(program.vertex_kernel(vertex_key.clone(), vertex_images.clone())),
+        });
+    }
     let fragment = key.map(|key| program.fragment_kernels(key, fragment_images)).transpose()?;
     if let Some(fragment) = fragment.as_ref().filter(|_| paths.tuned && paths.eager) {
         [Mode::Packed, Mode::Strips].into_iter().for_each(|mode| fragment.tune(mode));
     }
-    let attributes =
-        program.attribute_locations().iter().map(|&location| fetch(state, location)).collect::<Result<_>>()?;
-    let (vertex, outputs) = program.vertex_kernel(VertexKey { attributes, varyings }, vertex_images)?;
+    let (vertex, outputs) = program.vertex_kernel(vertex_key, vertex_images)?;
 
     let viewports = if outputs.viewport { MAX_VIEWPORTS } else { 1 };
     Ok(DrawState {

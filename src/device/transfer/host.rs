@@ -1,6 +1,7 @@
 //! Filling images from the host's memory and reading them back, without a command list.
 
 use bytemuck::Pod;
+use quadrille_runtime::memory::filled_slice;
 
 use super::{BufferLayout, Transfer};
 use crate::device::{Device, Image, ImageInfo, Region};
@@ -9,7 +10,7 @@ use crate::error::{Result, ensure};
 impl Transfer {
     fn run_now(&self, device: &Device) -> Result<()> {
         let _turn = device.0.turn.lock();
-        self.run(device)
+        device.whole(self.run(device))
     }
 }
 
@@ -26,7 +27,7 @@ impl Region<'_> {
     pub fn read<T: Pod>(&self, device: &Device) -> Result<Vec<T>> {
         let (size, each) = (self.packed_size()?, size_of::<T>());
         ensure!(each > 0 && size.is_multiple_of(each), "the region's {size} bytes do not divide into values of {each}");
-        let mut texels = vec![T::zeroed(); size / each];
+        let mut texels = filled_slice(size / each, |_| T::zeroed())?.into_vec();
         Transfer::download_raw(self, texels.as_mut_ptr().cast(), size as u64, BufferLayout::default())?
             .run_now(device)?;
         Ok(texels)

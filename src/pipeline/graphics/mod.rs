@@ -106,6 +106,11 @@ impl GraphicsProgram {
         Plan::new(&self.fragment.behaviour, state, format, counting, paths)
     }
 
+    /// Whether no draw has needed its kernels yet.
+    pub fn is_unused(&self) -> bool {
+        self.vertex_variants.is_empty()
+    }
+
     /// The vertex kernel for `key`, which lives as long as the program, and what it writes.
     pub fn vertex_kernel(&self, key: VertexKey, images: ImageKeys) -> Result<(Entry, VertexOutputs)> {
         let (compiler, linkage) = (&*self.fragment.compiler, &self.fragment.linkage);

@@ -82,6 +82,8 @@ struct Emitter<'a> {
     debug_info: OnceCell<DebugInfo>,
     /// Where the instruction in hand is.
     offset: usize,
+    /// How many IR values there is known to be memory for.
+    claimed_values: usize,
     /// How much of [`limits::INLINED_SIZE`] is used.
     size: u64,
 }
@@ -106,6 +108,7 @@ pub(super) fn translate(module: &Module, request: &Request<'_>) -> Result<Shader
         modes: Modes::default(),
         debug_info: OnceCell::new(),
         offset: entry.offset,
+        claimed_values: 0,
         size: 0,
     };
     emitter.entry_point(entry_inst).map_err(|error| entry_inst.blame(error))?;
@@ -199,6 +202,10 @@ impl<'a> Emitter<'a> {
     fn charge(&mut self, amount: u64) -> Result<()> {
         self.size = self.size.saturating_add(amount);
         limits::check(self.b.size() as u64, limits::IR_VALUES, "the number of IR values")?;
+        if self.b.size() >= self.claimed_values {
+            self.claimed_values = self.b.size() * 5 / 4 + 1000;
+            quadrille_runtime::memory::claim(self.claimed_values * limits::BYTES_PER_VALUE)?;
+        }
         limits::check(self.size, limits::INLINED_SIZE, "the size of the code with its calls inlined")
     }
 

@@ -98,8 +98,8 @@ fn a_pass_whose_geometry_finds_no_memory_is_an_error_and_the_next_works() {
         draw(device, &mut list, &plain_state(), &triangle);
         list.draw(Draw { instances: 10_000, ..Draw::vertices(3) });
         list.end_rendering();
-        // No mapping of 4 MiB or more.
-        if crate::refusal::refuse(libc::SYS_mmap, 1, u32::MAX << 22) {
+        // No mapping of 8 to 16 MiB, which is what much geometry takes.
+        if crate::refusal::refuse(libc::SYS_mmap, 1, 1 << 23) {
             assert!(matches!(device.run(&list), Err(Error::OutOfMemory(_))));
             assert_pixels(render(device, &pipeline, &plain_state(), 1, &triangle), |_| [2.0; 4]);
         }

@@ -10,18 +10,15 @@ use super::clip::{ClipVertex, Volume};
 use super::cull::{Culler, GROUP};
 use super::project::{Rows, Screen, UNPROJECTED};
 use super::setup::{Corner, Facing, SampleGrid, area};
-use crate::prefetch;
+use crate::render::arena::Writer;
 use crate::render::layout::{Primitive, Rect, TileFormat, Viewport, linear, row};
 use crate::render::state::DrawState;
-
-/// How many primitives before its turn each one's memory is asked for.
-const AHEAD: usize = 16;
 
 /// The weights at each of a primitive's source vertices.
 const WEIGHTS: [[f32; 2]; 3] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]];
 
 /// Where one instance's primitives come from and go.
-pub struct Emitter<'a> {
+pub struct Emitter<'a, 'arena> {
     pub state: &'a DrawState,
     pub format: &'a TileFormat,
     pub grid: SampleGrid,
@@ -30,10 +27,10 @@ pub struct Emitter<'a> {
     pub layers: u32,
     /// Holds the command, the layer, the first primitive's ID, and the offset of the first vertex's varyings.
     pub template: Primitive,
-    pub out: &'a mut Vec<Primitive>,
+    pub out: &'a mut Writer<'arena, Primitive>,
 }
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     /// Emits the primitives whose corners are the vertices in `slots`, of which there are `vertices`.
     #[inline(always)]
     pub fn emit<S: Simd>(&mut self, simd: S, slots: &[u16], vertices: usize, screen: &mut Screen) {
@@ -128,7 +125,6 @@ impl Emitter<'_> {
     #[inline(always)]
     fn push(&mut self, primitive: Primitive) {
         if !primitive.bounds.is_empty() {
-            prefetch::for_writing(self.out.as_ptr_range().end.wrapping_add(AHEAD), 1);
             self.out.push(primitive);
         }
     }

@@ -21,9 +21,10 @@ use self::emit::Emitter;
 use self::project::{Rows, Screen};
 use self::reuse::Reuse;
 use self::setup::SampleGrid;
+use super::arena::{Arena, Writer};
 use super::batch::{Batch, Call, Command, Piece};
 use super::bins::{Bins, Sorter};
-use super::layout::{MAX_LANES, PIECE_PRIMITIVES, Primitive, VertexArgs};
+use super::layout::{MAX_LANES, Primitive, VertexArgs};
 use super::state::count;
 use super::target::Target;
 use crate::abi::READABLE_SLACK;
@@ -38,6 +39,19 @@ pub struct Chunk<'a> {
     pub bins: Bins<'a>,
 }
 
+/// Where one thread puts the chunks of a flush, in cache lines of its own.
+#[repr(align(128))]
+pub struct Output<'a> {
+    primitives: Writer<'a, Primitive>,
+    varyings: Writer<'a, u32>,
+}
+
+impl<'a> Output<'a> {
+    pub fn new(arena: &'a Arena) -> Self {
+        Self { primitives: Writer::new(arena), varyings: Writer::new(arena) }
+    }
+}
+
 /// One thread's working memory, in cache lines of its own.
 #[repr(align(128))]
 pub struct Scratch {
@@ -45,12 +59,6 @@ pub struct Scratch {
     reuse: Reuse,
     rows: RowMemory,
     screen: Box<Screen>,
-    /// The primitives of the chunk at hand.
-    primitives: Vec<Primitive>,
-    /// Their varyings. It only grows, so that it is not zeroed again for each chunk.
-    varyings: Vec<u32>,
-    /// The words of `varyings` that are in use.
-    used: usize,
     sorter: Sorter,
 }
 
@@ -71,16 +79,13 @@ impl Default for Scratch {
             reuse: Reuse::default(),
             rows: RowMemory(vec![0; size_of::<Rows>() + ALIGNMENT]),
             screen: bytemuck::allocation::zeroed_box(),
-            primitives: Vec::with_capacity(PIECE_PRIMITIVES as usize),
-            varyings: Vec::new(),
-            used: 0,
             sorter: Sorter::default(),
         }
     }
 }
 
 impl Scratch {
-    /// Makes a chunk of `pieces` here, where the cache holds it, and then moves it to the batch's arena.
+    /// Makes a chunk of `pieces`.
     #[inline(always)]
     pub fn process<'a, S: Simd>(
         &mut self,
@@ -88,29 +93,27 @@ impl Scratch {
         target: &Target,
         batch: &'a Batch,
         pieces: &[Piece],
+        out: &mut Output<'a>,
         worker: &mut Worker,
     ) -> Result<Chunk<'a>, OutOfMemory> {
-        self.primitives.clear();
-        self.used = 0;
         for piece in pieces {
-            match &batch.commands[usize::from(piece.command)] {
-                Command::Draw(call) => self.draw(simd, &Job { target, batch, call, piece }, worker),
+            match batch.command(piece.command) {
+                Command::Draw(call) => self.draw(simd, &Job { target, batch, call, piece }, out, worker),
                 Command::Clear(clear) => {
                     let whole = Primitive { command: piece.command, bounds: clear.rect, ..Primitive::default() };
-                    self.primitives
-                        .extend(piece.instances.clone().map(|layer| Primitive { layer: layer as u16, ..whole }));
+                    piece
+                        .instances
+                        .clone()
+                        .for_each(|layer| out.primitives.push(Primitive { layer: layer as u16, ..whole }));
                 }
             }
         }
-        Ok(Chunk {
-            primitives: batch.arena.keep(&self.primitives)?,
-            varyings: batch.arena.keep(&self.varyings[..self.used])?,
-            bins: self.sorter.sort(&self.primitives, &batch.arena)?,
-        })
+        let (primitives, varyings) = (out.primitives.finish()?, out.varyings.finish()?);
+        Ok(Chunk { primitives, varyings, bins: self.sorter.sort(primitives, &batch.arena)? })
     }
 
     #[inline(always)]
-    fn draw<S: Simd>(&mut self, simd: S, job: &Job, worker: &mut Worker) {
+    fn draw<S: Simd>(&mut self, simd: S, job: &Job, out: &mut Output, worker: &mut Worker) {
         let Job { target, batch, call, piece } = *job;
         let (state, range) = (&batch.states[call.state], &call.range);
         range.source(state).assemble(piece.cursor, piece.primitives, &mut self.corners);
@@ -119,20 +122,19 @@ impl Scratch {
         }
         self.reuse.find(&self.corners, state.outputs.side_effects);
         let (kernel, vertices, words) = (state.vertex, self.reuse.count(), state.outputs.varyings as usize);
-        let (rows, first_primitive, mut repeats) = (self.rows.get(), self.primitives.len(), 0);
+        let (rows, first_primitive, mut repeats) = (self.rows.get(), out.primitives.len(), 0);
 
         for instance in piece.instances.clone() {
             for view in target.views() {
-                let needed = self.used + (vertices + MAX_LANES) * words + READABLE_SLACK / 4;
-                if self.varyings.len() < needed {
-                    self.varyings.resize(needed, 0);
-                }
+                let Some(varyings) = out.varyings.spare((vertices + MAX_LANES) * words + READABLE_SLACK / 4) else {
+                    return;
+                };
                 let arguments = VertexArgs {
                     resources: call.vertex_resources,
                     streams: call.streams,
                     indices: self.reuse.indices.as_ptr(),
                     rows: rows.as_mut_ptr().cast(),
-                    varyings: self.varyings[self.used..].as_mut_ptr(),
+                    varyings: varyings.as_mut_ptr(),
                     count: vertices as u32,
                     instance: range.base_instance.wrapping_add(instance),
                     base_vertex: range.base_vertex,
@@ -148,12 +150,12 @@ impl Scratch {
                     continue;
                 }
 
-                let before = self.primitives.len();
+                let before = out.primitives.len();
                 let template = Primitive {
                     command: piece.command,
                     layer: view as u16,
                     id: piece.first,
-                    varyings: [self.used as u32 * 4; 3],
+                    varyings: [out.varyings.len() as u32 * 4; 3],
                     ..Primitive::default()
                 };
                 let mut emitter = Emitter {
@@ -163,11 +165,11 @@ impl Scratch {
                     rows,
                     layers: if state.outputs.layer && target.view_mask == 0 { target.layers } else { 0 },
                     template,
-                    out: &mut self.primitives,
+                    out: &mut out.primitives,
                 };
                 emitter.emit(simd, &self.reuse.slots, vertices, &mut self.screen);
-                if self.primitives.len() > before {
-                    self.used += vertices * words;
+                if out.primitives.len() > before {
+                    out.varyings.advance(vertices * words);
                 }
             }
         }
@@ -176,7 +178,7 @@ impl Scratch {
         count(&state.statistics, |totals| &totals.input_primitives, assembled);
         count(&state.statistics, |totals| &totals.vertex_invocations, repeats * vertices as u64);
         if !state.raster.discard {
-            let emitted = (self.primitives.len() - first_primitive) as u64;
+            let emitted = (out.primitives.len() - first_primitive) as u64;
             count(&state.statistics, |totals| &totals.clipping_invocations, assembled);
             count(&state.statistics, |totals| &totals.clipping_primitives, emitted.max(assembled));
         }

@@ -126,7 +126,7 @@ impl Tile<'_> {
         let (pass, window, scratch) = (self.pass, self.window, &mut *self.scratch);
         scratch.queue.drop_hidden();
         for segment in &scratch.queue.segments {
-            let Command::Draw(call) = &pass.batch.commands[usize::from(segment.command)] else { continue };
+            let Command::Draw(call) = pass.batch.command(segment.command) else { continue };
             let (state, chunk) = (&pass.batch.states[call.state], pass.chunks[segment.chunk]);
             let Some(packed) = state.packed else { continue };
             let mut passed = [0; MAX_LANES];

@@ -135,7 +135,7 @@ impl<'a> Pass<'a> {
         for (index, chunk) in self.chunks.iter().enumerate() {
             chunk.bins.find(cell, layer, &mut runs);
             for runs in runs.chunk_by(|a, b| a.command == b.command) {
-                match &self.batch.commands[usize::from(runs[0].command)] {
+                match self.batch.command(runs[0].command) {
                     Command::Draw(call) => {
                         let state = &self.batch.states[call.state];
                         changed |= state.writes;
