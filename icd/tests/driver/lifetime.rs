@@ -13,12 +13,12 @@ use ash::vk;
 use crate::support::{Gpu, PIXELS, entry, instance, paint};
 
 /// Runs `test` in a new process that runs no other.
-fn alone(test: impl FnOnce()) {
+pub fn alone(test: impl FnOnce()) {
     alone_with(&[], test);
 }
 
 /// [`alone`], with some environment variables set.
-fn alone_with(variables: &[(&str, &str)], test: impl FnOnce()) {
+pub fn alone_with(variables: &[(&str, &str)], test: impl FnOnce()) {
     const MARK: &str = "QUADRILLE_TEST_IS_ALONE";
     if std::env::var_os(MARK).is_some() {
         return test();
@@ -31,7 +31,7 @@ fn alone_with(variables: &[(&str, &str)], test: impl FnOnce()) {
     assert!(output.status.success() && text.contains("1 passed"), "{}: {text}", output.status);
 }
 
-fn status(field: &str) -> u64 {
+pub fn status(field: &str) -> u64 {
     let text = std::fs::read_to_string("/proc/self/status").unwrap();
     text.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse().ok()).unwrap()
 }
@@ -52,7 +52,7 @@ fn assert_flat(rounds: u32, mut round: impl FnMut()) {
 }
 
 /// Makes pipelines and resources, draws and dispatches enough for several threads, and gives what came out.
-fn work(gpu: &Gpu) -> (Vec<[u8; 4]>, Vec<u32>) {
+pub fn work(gpu: &Gpu) -> (Vec<[u8; 4]>, Vec<u32>) {
     const SUM: &str = "layout(local_size_x = 256) in; layout(binding = 0) buffer Words { float small, third, tiny; };
         void main() { if (gl_GlobalInvocationID.x == 70000) { third = small / 3.0 + 1.0 / 3.0; tiny *= 0.5; } }";
     let (image, words) = (gpu.image(1), gpu.buffer(&[1f32.to_bits(), 0, 2]));
@@ -138,22 +138,6 @@ fn an_idle_device_sleeps() {
             Some(*run)
         });
         assert!(quiet_runs.any(|run| run == 20), "the device's threads keep running");
-    });
-}
-
-#[test]
-fn memory_that_the_system_refuses_is_an_error() {
-    alone(|| {
-        let gpu = Gpu::new();
-        let expected = work(&gpu);
-        let limit = (status("VmSize:") << 10) + (512 << 20);
-        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: limit, rlim_max: limit }) }, 0);
-        let memory = vk::MemoryAllocateInfo::default().allocation_size(1 << 30);
-        let queries = vk::QueryPoolCreateInfo::default().query_count(1 << 30);
-        let refused = Some(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
-        assert_eq!(unsafe { gpu.allocate_memory(&memory, None) }.err(), refused);
-        assert_eq!(unsafe { gpu.create_query_pool(&queries, None) }.err(), refused);
-        assert_eq!(work(&gpu), expected);
     });
 }
 

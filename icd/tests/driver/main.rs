@@ -5,6 +5,7 @@
 mod descriptors;
 mod discovery;
 mod documentation;
+mod exhaustion;
 mod lifetime;
 mod pipelines;
 mod presentation;

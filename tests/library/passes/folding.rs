@@ -97,3 +97,27 @@ fn division_by_a_constant_is_exact() {
         assert_eq!(words, expected, "{op:?} by {divisor}");
     }
 }
+
+#[test]
+fn a_second_clamp_is_dropped_only_where_it_changes_nothing() {
+    const BOUNDS: [f32; 5] = [-1.0, -0.0, 0.0, 1.0, f32::INFINITY];
+    let input = [f32::NAN, -2.0, -1.0, -0.0, 0.0, 0.5, 1.0, f32::INFINITY];
+    for choice in 0..BOUNDS.len().pow(4) {
+        let bound = |step: u32| BOUNDS[choice / BOUNDS.len().pow(step) % BOUNDS.len()];
+        let b = Builder::new(Some(LANES));
+        let place = b.argument().place(Space::Global).at(b.lane_index() * 4);
+        let once = place.load::<f32>().clamp(bound(0), bound(1));
+        let twice = once.clamp(bound(2), bound(3));
+        if [0, 1, 2, 3].map(|step| bound(step).to_bits()) == [0f32, 1.0, 0.0, 1.0].map(f32::to_bits) {
+            assert_eq!(twice.value(), once.value());
+        }
+        place.store(twice);
+
+        let (mut found, mut memory) = (input, Memory::default());
+        let address = memory.writable(bytemuck::cast_slice_mut(&mut found));
+        interpret(&b.finish(), address, &mut memory).unwrap();
+        let clamp = |x: f32, step| Some(x).filter(|&x| x > bound(step)).unwrap_or(bound(step));
+        let clamp = |x: f32, step| Some(clamp(x, step)).filter(|&x| x < bound(step + 1)).unwrap_or(bound(step + 1));
+        assert_eq!(found.map(f32::to_bits), input.map(|x| clamp(clamp(x, 0), 2).to_bits()), "choice {choice}");
+    }
+}
