@@ -5,7 +5,7 @@
 //! wait: the other arm of an `if`, or the end of a masked construct. Whenever the mask may have become empty it is
 //! tested, so that some lane always executes and scalar code needs no guard of its own.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::Widener;
 use crate::ir::wide::{self, Block, Class, Edge};
@@ -29,6 +29,8 @@ pub(super) struct Control<'a> {
     waiting: Vec<Join<'a>>,
     /// The start of each open loop, innermost last.
     starts: Vec<Join<'a>>,
+    /// The [frozen](super::frozen) parameters and results.
+    frozen: EntitySet<Value>,
 }
 
 /// The mask of the lanes that have exited to a masked construct, and then its results in those lanes. It is empty until
@@ -60,7 +62,16 @@ impl<'a> Control<'a> {
                 }
             }
         }
-        Self { tree, escapes, arrivals: <_>::default(), ends: <_>::default(), waiting: Vec::new(), starts: Vec::new() }
+        let frozen = super::frozen::find(function, &tree, shapes);
+        Self {
+            tree,
+            escapes,
+            frozen,
+            arrivals: <_>::default(),
+            ends: <_>::default(),
+            waiting: Vec::new(),
+            starts: Vec::new(),
+        }
     }
 }
 
@@ -75,7 +86,7 @@ impl<'a> Widener<'a> {
                 self.jump(self.control.waiting.last().cloned(), &[]);
             }
             End::Exit(label) => self.jump(self.control.ends[label].clone(), &region.passed),
-            End::Repeat => self.jump(self.control.starts.last().cloned(), &region.passed),
+            End::Repeat => self.repeat(&region.passed),
             End::Unreachable => self.jump(self.control.waiting.last().cloned(), &[]),
             End::Return => self.close_tallies(),
         }
@@ -185,10 +196,31 @@ impl<'a> Widener<'a> {
     fn arrive(&mut self, label: Label, passed: &[Value]) {
         let (mask, mut arrivals) = (self.mask(), self.vectors(passed));
         arrivals.insert(0, mask);
+        let results = &self.control.tree.statement(label).results;
         for (i, (new, &old)) in arrivals.iter_mut().zip(&self.control.arrivals[label]).enumerate() {
-            *new = if i == 0 { self.out.op(Op::Or, &[old, mask]) } else { self.out.op(Op::Select, &[mask, *new, old]) };
+            if i == 0 {
+                *new = self.out.op(Op::Or, &[old, mask]);
+            } else if !self.control.frozen.contains(results[i - 1]) {
+                *new = self.out.op(Op::Select, &[mask, *new, old]);
+            }
         }
         self.control.arrivals[label] = arrivals;
+    }
+
+    /// Goes round the innermost loop again.
+    fn repeat(&mut self, passed: &[Value]) {
+        let start = self.control.starts.last().cloned().expect("only a loop repeats");
+        let Edge { to, mut args } = self.edge(&start, passed);
+        let mut end = 0;
+        for &param in start.values {
+            let (bases, vector) = self.forms(param);
+            end += bases + usize::from(vector);
+            if self.control.frozen.contains(param) {
+                let (mask, old) = (self.mask(), self.vector(param));
+                args[end - 1] = self.out.op(Op::Select, &[mask, args[end - 1], old]);
+            }
+        }
+        self.out.jump(to, args);
     }
 
     /// Goes on after a masked construct, which the lanes `before` entered, with those that exited to it.

@@ -9,6 +9,7 @@
 mod atomic;
 mod batches;
 mod control;
+mod frozen;
 mod lanes;
 mod load;
 mod site;

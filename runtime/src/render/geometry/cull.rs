@@ -16,6 +16,18 @@ pub struct Verdict {
     pub kept: u32,
     /// Those that need the clipper.
     pub clipped: u32,
+    /// The first pixel that each of the others may cover, and the one past the last, with y in the high halves.
+    corners: [[i32; GROUP]; 2],
+}
+
+impl Verdict {
+    /// The pixels that a triangle may cover, if it is kept and not clipped.
+    #[inline(always)]
+    pub fn bounds(&self, triangle: usize) -> Rect {
+        let [min, max] =
+            [0, 1].map(|end| self.corners[end][triangle]).map(|both| [both as u16, (both >> u16::BITS) as u16]);
+        Rect { min, max }
+    }
 }
 
 /// The tests that one piece's triangles must pass.
@@ -59,7 +71,8 @@ impl Culler {
             visible &= !(small & short & misses_quad(corners));
         }
         let kept = (clipped & !beyond_one_plane) | (visible & !clipped);
-        Verdict { kept: kept.to_bitmask() as u32, clipped: clipped.to_bitmask() as u32 }
+        let corners = [(left | top << u16::BITS).to_array(), (right | bottom << u16::BITS).to_array()];
+        Verdict { kept: kept.to_bitmask() as u32, clipped: clipped.to_bitmask() as u32, corners }
     }
 
     /// The range of pixels along `axis`, within the scissor, with a sample from `low` up to `high`.

@@ -84,7 +84,7 @@ impl Emitter<'_, '_> {
                     self.general(number, &slots);
                 } else if let Some(primitive) = self.start(number, slots) {
                     let corner = |index: usize| Corner::new(screen.vertex(slots[index]), WEIGHTS[index]);
-                    self.fill(primitive, &[corner(0), corner(1), corner(2)], scissor);
+                    self.fill(primitive, &[corner(0), corner(1), corner(2)], verdict.bounds(lane));
                 }
             }
         }
@@ -106,14 +106,14 @@ impl Emitter<'_, '_> {
     }
 
     #[inline(always)]
-    fn fill(&mut self, mut primitive: Primitive, corners: &[Corner; 3], scissor: Rect) {
+    fn fill(&mut self, mut primitive: Primitive, corners: &[Corner; 3], bounds: Rect) {
         let outline = [corners[0].position, corners[1].position, corners[2].position];
         let (area, facing) = (area(outline), Facing::new(&self.state.raster));
         if area == 0 || facing.culls(area > 0) {
             return;
         }
         primitive.flags |= facing.flag(area > 0);
-        primitive.bounds = self.grid.bounds(outline, scissor);
+        primitive.bounds = bounds;
         primitive.set_outline(outline, area);
         primitive.set_planes(corners, area);
         if let Some(bias) = &self.state.raster.depth_bias {
@@ -174,7 +174,10 @@ impl Emitter<'_, '_> {
         let corners = Volume::guard_band(self.state, viewport).triangle(vertices);
         let fan = (2..corners.len()).map(|last| [corners[0], corners[last - 1], corners[last]]);
         if raster.polygon_mode == vk::PolygonMode::FILL {
-            return fan.for_each(|corners| self.fill(primitive, &corners, viewport.scissor));
+            return fan.for_each(|corners| {
+                let bounds = self.grid.bounds(corners.map(|corner| corner.position), viewport.scissor);
+                self.fill(primitive, &corners, bounds);
+            });
         }
 
         // The filled polygon decides the facing and the depth bias of its edges and corners (Vulkan, "Polygon Mode").
