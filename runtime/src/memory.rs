@@ -118,13 +118,14 @@ pub fn claim(bytes: usize) -> Result<(), OutOfMemory> {
 /// Makes room for `more` items in a list whose length a caller chooses.
 #[inline]
 pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<(), OutOfMemory> {
-    if more > list.capacity() - list.len() {
-        let added = more.max(list.len());
-        let bytes = added.saturating_mul(size_of::<T>());
-        claim(bytes)?;
-        list.try_reserve_exact(added).map_err(|_| OutOfMemory { size: bytes as u64 })?;
-    }
-    Ok(())
+    if more <= list.capacity() - list.len() { Ok(()) } else { grow(list, more.max(list.len())) }
+}
+
+#[cold]
+fn grow<T>(list: &mut Vec<T>, more: usize) -> Result<(), OutOfMemory> {
+    let bytes = more.saturating_mul(size_of::<T>());
+    claim(bytes)?;
+    list.try_reserve_exact(more).map_err(|_| OutOfMemory { size: bytes as u64 })
 }
 
 /// A table of `count` items whose size a caller chooses.

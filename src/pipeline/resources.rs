@@ -156,8 +156,16 @@ impl Resources {
 
     /// The keys of what is bound.
     pub fn keys(&self, bound: &impl Bound) -> ImageKeys {
-        let key = |&(image, sampler): &Pair| (bound_image(bound, image).key, bound_sampler(bound, sampler).key);
-        ImageKeys(self.pairs.iter().map(key).collect())
+        ImageKeys(self.each_key(bound).collect())
+    }
+
+    /// Whether what is bound has these `keys`.
+    pub fn has_keys(&self, bound: &impl Bound, keys: &ImageKeys) -> bool {
+        self.each_key(bound).eq(keys.0.iter().copied())
+    }
+
+    fn each_key(&self, bound: &impl Bound) -> impl Iterator<Item = (ViewKey, SamplerKey)> {
+        self.pairs.iter().map(|&(image, sampler)| (bound_image(bound, image).key, bound_sampler(bound, sampler).key))
     }
 
     /// Gives push constants, buffers and images their meaning in a kernel whose table is at `table`.

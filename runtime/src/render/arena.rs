@@ -48,6 +48,7 @@ impl Arena {
     }
 
     /// A copy of `items`, right after the last slice.
+    #[inline]
     pub fn keep_alone<T: Copy>(&mut self, items: &[T]) -> Result<&[T], OutOfMemory> {
         let start = self.0.get_mut().take(size_of_val(items), align_of::<T>())?;
         // SAFETY: as for `keep`.
@@ -138,22 +139,33 @@ unsafe fn copy<'a, T: Copy>(items: &[T], start: *mut u8) -> &'a [T] {
 
 impl Slabs {
     /// The start of so many unused bytes.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, bytes: usize, alignment: usize) -> Result<*mut u8, OutOfMemory> {
         self.used = self.used.next_multiple_of(alignment);
-        loop {
-            match self.all.get(self.current) {
-                Some(slab) if self.used + bytes <= slab.size() => {
-                    self.used += bytes;
-                    return Ok(slab.as_ptr().wrapping_add(self.used - bytes));
-                }
-                Some(_) => (self.current, self.used) = (self.current + 1, 0),
-                None => {
-                    let size = if self.all.is_empty() { FIRST_SLAB } else { bytes.max(LATER_SLAB) };
-                    self.all.push(Allocation::new(size as u64)?);
-                }
+        if !self.has_room(bytes) {
+            self.move_on(bytes)?;
+        }
+        self.used += bytes;
+        Ok(self.all[self.current].as_ptr().wrapping_add(self.used - bytes))
+    }
+
+    #[inline(always)]
+    fn has_room(&self, bytes: usize) -> bool {
+        self.all.get(self.current).is_some_and(|slab| self.used + bytes <= slab.size())
+    }
+
+    /// Goes to the next slab that holds so many bytes.
+    #[cold]
+    fn move_on(&mut self, bytes: usize) -> Result<(), OutOfMemory> {
+        while !self.has_room(bytes) {
+            if self.current < self.all.len() {
+                (self.current, self.used) = (self.current + 1, 0);
+            } else {
+                let size = if self.all.is_empty() { FIRST_SLAB } else { bytes.max(LATER_SLAB) };
+                self.all.push(Allocation::new(size as u64)?);
             }
         }
+        Ok(())
     }
 }
 

@@ -97,7 +97,7 @@ enum Command {
 
 impl Command {
     /// The bytes that it has on the heap, besides what it shares.
-    #[inline]
+    #[inline(always)]
     fn boxed_size(&self) -> usize {
         match self {
             Self::BeginRendering(it) => size_of_val(&**it),
@@ -318,12 +318,13 @@ impl CommandList {
         self.work(list.cost, Command::Execute(list.clone()));
     }
 
+    #[inline(always)]
     fn work(&mut self, cost: u64, command: Command) {
         self.cost = self.cost.saturating_add(cost).saturating_add(COMMAND_COST);
         self.push(command);
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, command: Command) {
         let claimed = if command.boxed_size() > 0 { memory::claim(command.boxed_size()) } else { Ok(()) };
         match claimed.and_then(|()| memory::reserve(&mut self.commands, 1)) {

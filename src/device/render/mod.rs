@@ -21,7 +21,7 @@ use self::target::Resolvers;
 use super::{BindingUse, Buffer, Device, ShaderStage, reflection};
 use crate::error::{Error, Result, ensure};
 use crate::pipeline::graphics::{GraphicsProgram, GraphicsState, MAX_VERTEX_BINDINGS};
-use crate::pipeline::{Bound, ImageKeys};
+use crate::pipeline::{Bound, ImageKeys, Resources};
 use crate::spirv::Stage;
 
 /// A vertex shader and perhaps a fragment shader, ready to draw with any [`GraphicsState`] into any attachments.
@@ -190,8 +190,9 @@ impl Renderer {
         }
 
         let resources = program.resources();
-        let images = resources.map(|resources| resources.map(|resources| resources.keys(bound)).unwrap_or_default());
-        if self.prepared.as_ref() != Some(&images) {
+        let suits = |(stage, keys): (Option<&Resources>, _)| stage.is_none_or(|stage| stage.has_keys(bound, keys));
+        if !self.prepared.as_ref().is_some_and(|keys| resources.into_iter().zip(keys).all(suits)) {
+            let images = resources.map(|stage| stage.map(|stage| stage.keys(bound)).unwrap_or_default());
             // Input attachments are read from their images, so a clear that waits for the first flush cannot wait.
             let target = self.rasterizer.target().ok_or_else(|| invalid("a draw needs a rendering"))?;
             device.check_pipeline(program.compiler())?;

@@ -46,8 +46,8 @@ pub fn state(
     let attributes =
         program.attribute_locations().iter().map(|&location| fetch(state, location)).collect::<Result<_>>()?;
     let vertex_key = VertexKey { attributes, varyings };
-    if let Some(key) = key.as_ref().filter(|_| program.is_unused() && std::env::var_os("XS").is_none()) {
-        // A failure comes back when the kernel is asked for below.
+    if let Some(key) = key.as_ref().filter(|_| program.is_unused()) {
+        // A new pipeline has two kernels to compile. A failure comes back when they are asked for below.
         device.0.scheduler.for_each(2, |stage, _| match stage {
             0 => drop(program.fragment_kernels(key.clone(), fragment_images.clone())),
             _ => drop(program.vertex_kernel(vertex_key.clone(), vertex_images.clone())),

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod calls;
+mod loops;
 mod memory;
 mod operations;
 #[cfg(target_os = "linux")]

@@ -68,15 +68,17 @@ impl Packer {
                 continue;
             };
             self.call(packed, packed.lanes / QUAD, 0, shade);
+            let width = strips.lanes.div_ceil(BLOCK_LANES);
             match strips.lanes {
                 4 => self.push::<4>(large),
                 8 => self.push::<8>(large),
+                _ if large.len().is_multiple_of(width) => shade(strips, large, primitive),
                 _ => {
                     self.entries[..large.len()].copy_from_slice(large);
                     self.length = large.len();
                 }
             }
-            self.call(strips, strips.lanes.div_ceil(BLOCK_LANES), primitive, shade);
+            self.call(strips, width, primitive, shade);
         }
         taken_apart += self.pack(blocks, state, packed, shade);
         self.call(packed, packed.lanes / QUAD, 0, shade);

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::plane::{Block, TILE_BLOCKS};
+use crate::abi::READABLE_SLACK;
 use crate::render::layout::{BLOCK_LANES, Quads};
 use crate::render::state::FragmentTraits;
 
@@ -85,9 +86,9 @@ impl Queue {
         Appender { entries: &mut self.entries, length: self.length, stored_length: &mut self.length }
     }
 
-    /// Whether so many more entries fit.
+    /// Whether so many more entries fit, with slack for a kernel that reads them here.
     pub fn has_room(&self, entries: usize) -> bool {
-        self.length + entries < CAPACITY
+        self.length + entries + READABLE_SLACK / size_of::<Quads>() < CAPACITY
     }
 
     /// Forgets everything.
