@@ -23,7 +23,7 @@ pub use function::*;
 pub use inst::*;
 pub use interpret::{Memory, Trap, interpret};
 pub use op::Op;
-pub use types::{Constant, Scalar, Type};
+pub use types::{Constant, Scalar, Type, is_power_of_two};
 
 /// Runs one level of a walk down the tree of constructs, on a new stack if this one is nearly full. Shaders may nest a
 /// thousand deep, and a caller's thread may have little stack.

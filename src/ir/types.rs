@@ -137,3 +137,8 @@ impl<T: Scalar> From<T> for Constant {
         Self::new(T::TYPE, value.into_bits())
     }
 }
+
+/// Whether a number is normal, and its magnitude a power of two.
+pub fn is_power_of_two(number: f32) -> bool {
+    number.is_normal() && number.to_bits().trailing_zeros() >= f32::MANTISSA_DIGITS - 1
+}

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Operands, State};
-use crate::ir::{Constant, Op, Type, Value};
+use crate::ir::{Constant, Op, Type, Value, is_power_of_two};
 
 impl State {
     pub(super) fn bits(&self, value: Value) -> Option<u64> {
@@ -114,7 +114,6 @@ impl State {
             return Some(self.op(if op == Op::FAdd { Op::FSub } else { Op::FAdd }, &[a, negated]));
         }
         let k = self.float(b)?;
-        let is_power_of_two = k.is_normal() && k.to_bits().trailing_zeros() >= f32::MANTISSA_DIGITS - 1;
         Some(match op {
             Op::FMul if k == 1.0 => a,
             Op::FMul if k == -1.0 => self.op(Op::FNeg, &[a]),
@@ -123,7 +122,7 @@ impl State {
             Op::Fma if k == 1.0 => self.op(Op::FAdd, &[a, c]),
             Op::FMax if self.clamp_of(a).is_some_and(|[low, high]| low == b && self.float(high) > Some(k)) => a,
             Op::FMin if self.clamp_of(a).is_some_and(|[_, high]| high == b) => a,
-            Op::FDiv if is_power_of_two && k.recip().is_normal() => {
+            Op::FDiv if is_power_of_two(k) && k.recip().is_normal() => {
                 self.op_with(Op::FMul, a, k.recip().to_bits().into())
             }
             _ => return None,

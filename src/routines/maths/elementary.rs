@@ -4,7 +4,7 @@
 //! to these intervals and rounded one at a time. The bounds to meet are in Vulkan's "Precision and Operation of SPIR-V
 //! Instructions"; `docs/shaders.md` lists the errors as measured.
 
-use std::f32::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2, LOG2_E, PI, TAU};
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2, LOG2_E, PI};
 
 use crate::ir::F32;
 
@@ -44,27 +44,26 @@ fn with_sign_of<'b>(magnitude: F32<'b>, x: F32<'b>) -> F32<'b> {
     (magnitude.to_bits() | x.to_bits() & SIGN).bitcast()
 }
 
-/// An angle in turns, from -½ to ½. The sine and cosine of one angle share this and its square.
-fn turns(radians: F32<'_>) -> F32<'_> {
-    let turns = radians * TAU.recip();
+/// An angle from -½ to ½ turn. The sine and cosine of one angle share this and its square.
+fn reduced(turns: F32<'_>) -> F32<'_> {
     turns - turns.round_even()
 }
 
-/// The sine.
-pub fn sin(x: F32<'_>) -> F32<'_> {
-    odd_polynomial(turns(x), &SINE)
+/// The sine of an angle in turns.
+pub fn sin(turns: F32<'_>) -> F32<'_> {
+    odd_polynomial(reduced(turns), &SINE)
 }
 
-/// The cosine.
-pub fn cos(x: F32<'_>) -> F32<'_> {
-    let t = turns(x);
+/// The cosine of an angle in turns.
+pub fn cos(turns: F32<'_>) -> F32<'_> {
+    let t = reduced(turns);
     polynomial(t * t, &COSINE)
 }
 
-/// The tangent.
-pub fn tan(x: F32<'_>) -> F32<'_> {
+/// The tangent of an angle in turns.
+pub fn tan(turns: F32<'_>) -> F32<'_> {
     // The cosine as a sine keeps its relative accuracy near the poles.
-    let t = turns(x);
+    let t = reduced(turns);
     odd_polynomial(t, &SINE) / odd_polynomial(0.25 - t.abs(), &SINE)
 }
 
@@ -107,11 +106,6 @@ pub fn exp2(x: F32<'_>) -> F32<'_> {
     (fraction.to_bits() + (whole.to_bits() << FRACTION_BITS)).bitcast()
 }
 
-/// `e^x`.
-pub fn exp(x: F32<'_>) -> F32<'_> {
-    exp2(x * LOG2_E)
-}
-
 /// `log2(x)` for a normal positive `x`, an infinity or a NaN, and `below` for anything less.
 fn log2_or<'b>(x: F32<'b>, below: F32<'b>) -> F32<'b> {
     let exponent = (x.to_bits() - FRAC_1_SQRT_2.to_bits()).signed() >> FRACTION_BITS;
@@ -149,7 +143,7 @@ fn odd_function<'b>(x: F32<'b>, series: &[f32], beyond: F32<'b>) -> F32<'b> {
 
 /// `e^|x| / 2` and `e^-|x| / 2`. Vulkan defines their users' precision by these steps, so the first overflows with `e^|x|`.
 fn half_exponentials(x: F32<'_>) -> (F32<'_>, F32<'_>) {
-    let whole = exp(x.abs());
+    let whole = exp2(x.abs() * LOG2_E);
     (0.5 * whole, 0.5 / whole)
 }
 

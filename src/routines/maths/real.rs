@@ -3,7 +3,7 @@
 use std::ops;
 
 use super::{Int, Signedness};
-use crate::ir::{Bool, Builder, F32, I32, Op, Type, Value};
+use crate::ir::{Bool, Builder, F32, I32, Op, Type, Value, is_power_of_two};
 
 /// An `F32` or an `F64`. Operands of one operation have the same width; a plain `f64` takes its partner's.
 #[derive(Clone, Copy)]
@@ -173,7 +173,11 @@ impl<'b> Real<'b> {
 
     /// What is left after taking off the multiple of `divisor` that `rounding` picks: `Floor` or `Trunc`.
     pub fn remainder(self, divisor: Self, rounding: Op) -> Self {
-        self - (self / divisor).unary(rounding) * divisor
+        let times = (self / divisor).unary(rounding);
+        // Such a product needs no rounding, so it can be fused.
+        let is_exact =
+            !self.is_double() && divisor.single().as_constant().is_some_and(|k| k >= 1.0 && is_power_of_two(k));
+        if is_exact { times.mul_add(-divisor, self) } else { self - times * divisor }
     }
 
     /// `self * (1 - t) + other * t`, which is exact at both ends.

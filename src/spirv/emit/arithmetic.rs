@@ -1,6 +1,7 @@
 //! Floating-point arithmetic on scalars, vectors and matrices.
 //!
-//! A sum or difference is fused with an operand that is a product in the same block, unless either is `NoContraction`.
+//! A sum or difference is fused with an operand that is a product in the same block, unless either is `NoContraction`;
+//! and so is the scaling that starts `sin`, `cos`, `tan` or `exp`, if the product has a constant factor.
 //! The rule looks at nothing else, such as how often the product is used, so one expression gives the same bits in
 //! every shader, as `Invariant` needs.
 
@@ -8,7 +9,7 @@ use spirv::Op;
 
 use super::object::{Object, Product};
 use super::{Emitter, Operation, unsupported};
-use crate::ir;
+use crate::ir::{self, F32};
 use crate::routines::maths::Real;
 use crate::routines::maths::linear::{self, Contraction};
 use crate::spirv::error::{Result, ensure};
@@ -55,6 +56,20 @@ impl<'a> Emitter<'a> {
         let data = self.data(it.args.id(index)?)?;
         let product = data.product().filter(|product| it.may_fuse() && product.block == self.block_number());
         Ok(product.map(|product| product.factors.iter().map(|pair| pair.map(|x| Real::new(self.b, x))).collect()))
+    }
+
+    /// The first operand times `scale`, in one multiplication if it is itself a product with a constant.
+    pub(super) fn scaled_operand(&mut self, it: Operation<'a>, scale: f32) -> Result<Vec<F32<'a>>> {
+        let (operand, factors) = (self.reals(it, 0, self.types.numeric(it.ty)?)?, self.factors(it, 0)?);
+        let merged = |[x, k]: [Real<'a>; 2]| {
+            let both = Some(k.single().as_constant()? * scale).filter(|both| both.is_normal())?;
+            Some(x.single() * both)
+        };
+        let component = |(index, whole): (usize, &Real<'a>)| {
+            let pair = factors.as_ref().map(|pairs| pairs[index]);
+            pair.and_then(|[a, b]| merged([a, b]).or_else(|| merged([b, a]))).unwrap_or_else(|| whole.single() * scale)
+        };
+        Ok(operand.iter().enumerate().map(component).collect())
     }
 
     fn sum(&mut self, it: Operation<'a>) -> Result<Object> {

@@ -1,5 +1,7 @@
 //! The extended instructions of GLSL.std.450. Their arithmetic is in [`crate::routines::maths`].
 
+use std::f32::consts::{LOG2_E, TAU};
+
 use spirv::GlslStd450Op::{self, *};
 
 use super::object::Object;
@@ -50,9 +52,9 @@ impl<'a> Emitter<'a> {
             Modf | ModfStruct | Frexp | FrexpStruct => self.split(function, it),
             Ldexp => self.ldexp(it),
 
-            Sin => self.elementary(it, elementary::sin),
-            Cos => self.elementary(it, elementary::cos),
-            Tan => self.elementary(it, elementary::tan),
+            Sin => self.of_multiple(it, TAU.recip(), elementary::sin),
+            Cos => self.of_multiple(it, TAU.recip(), elementary::cos),
+            Tan => self.of_multiple(it, TAU.recip(), elementary::tan),
             Asin => self.elementary(it, elementary::asin),
             Acos => self.elementary(it, elementary::acos),
             Atan => self.elementary(it, elementary::atan),
@@ -62,7 +64,7 @@ impl<'a> Emitter<'a> {
             Asinh => self.elementary(it, elementary::asinh),
             Acosh => self.elementary(it, elementary::acosh),
             Atanh => self.elementary(it, elementary::atanh),
-            Exp => self.elementary(it, elementary::exp),
+            Exp => self.of_multiple(it, LOG2_E, elementary::exp2),
             Log => self.elementary(it, elementary::log),
             Exp2 => self.elementary(it, elementary::exp2),
             Log2 => self.elementary(it, elementary::log2),
@@ -124,12 +126,24 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    fn check_narrow(&self, it: Operation<'a>) -> Result<()> {
+        ensure!(!self.types.measures(it.ty).is_wide(), "it is defined for floats of 16 and 32 bits only");
+        Ok(())
+    }
+
+    /// Applies `f` to the operand times `scale`.
+    fn of_multiple(&mut self, it: Operation<'a>, scale: f32, f: fn(F32<'a>) -> F32<'a>) -> Result<Object> {
+        self.check_narrow(it)?;
+        let multiples = self.scaled_operand(it, scale)?;
+        self.real_result(it, multiples.into_iter().map(|x| f(x).into()))
+    }
+
     fn map_singles<const N: usize>(
         &mut self,
         it: Operation<'a>,
         f: &dyn Fn([F32<'a>; N]) -> F32<'a>,
     ) -> Result<Object> {
-        ensure!(!self.types.measures(it.ty).is_wide(), "it is defined for floats of 16 and 32 bits only");
+        self.check_narrow(it)?;
         self.map_reals(it, &|operands| f(operands.map(Real::single)).into())
     }
 

@@ -184,6 +184,26 @@ fn products_fuse_unless_precise() {
 }
 
 #[test]
+fn a_constant_factor_joins_the_scaling_of_an_angle_unless_precise() {
+    // Merged, the two constants make exactly one, so whole turns leave no error however many they are.
+    let source = "vec3 f(float x) {
+        precise float angle = x * 6.2831855;
+        float copy = floatBitsToUint(angle) == 1 ? 0.0 : angle;
+        return vec3(sin(x * 6.2831855), cos(6.2831855 * x), sin(angle) - sin(copy));
+    }";
+    let inputs: Vec<f32> = (1..100).map(|n| (n * 1013) as f32).collect();
+    check("whole turns", &function("float", "vec3", source), &inputs, |_| [0.0, 1.0, 0.0]);
+}
+
+#[test]
+fn a_remainder_by_a_power_of_two_is_the_plain_formula_s() {
+    let source = "vec2 f(float x) { return vec2(mod(x, 4.0), mod(x, 3.0)); }";
+    let inputs = [-1e-9f32, -4.0, -5.5, 0.3, 7.25, 1e30, 16_777_215.0];
+    let remainder = |x: f32, divisor: f32| x - (x / divisor).floor() * divisor;
+    check("mod", &function("float", "vec2", source), &inputs, |x| [remainder(x, 4.0), remainder(x, 3.0)]);
+}
+
+#[test]
 fn comparisons_know_ordered_from_unordered() {
     let numbers = [f32::NAN, -1.0, 0.0, -0.0, f32::INFINITY];
     let inputs: Vec<[f32; 2]> = numbers.iter().flat_map(|&a| numbers.map(|b| [a, b])).collect();

@@ -101,10 +101,9 @@ impl Scratch {
                 Command::Draw(call) => self.draw(simd, &Job { target, batch, call, piece }, out, worker),
                 Command::Clear(clear) => {
                     let whole = Primitive { command: piece.command, bounds: clear.rect, ..Primitive::default() };
-                    piece
-                        .instances
-                        .clone()
-                        .for_each(|layer| out.primitives.push(Primitive { layer: layer as u16, ..whole }));
+                    for layer in piece.instances.clone() {
+                        out.primitives.push(Primitive { layer: layer as u16, ..whole });
+                    }
                 }
             }
         }
