@@ -23,24 +23,37 @@ fn check(body: &str) {
     }
 }
 
+/// Checks a loop that steps `x` until it is large, and whose `middle` makes the `term` that is added to `y`.
+fn check_sum(middle: &str) {
+    check(&format!(
+        "a: i32, b: i32 = loop l start, word {{ x: i32, y: i32
+           is_large: bool = ult 70, x
+           if k is_large {{
+             exit l x, y
+           }}
+           {middle}
+           next: i32 = add x, 7
+           sum: i32 = add y, term
+           repeat next, sum
+         }}
+         result: i32 = add a, b"
+    ));
+}
+
 #[test]
 fn one_result_is_always_the_same_parameter_and_another_is_not() {
-    check(
-        "a: i32, b: i32 = loop l start, word { x: i32, y: i32
-           is_large: bool = ult 70, x
-           if k is_large {
-             exit l x, y
-           }
-           is_special: bool = eq x, 42
-           if j is_special {
-             exit l x, x
-           }
-           next: i32 = add x, 7
-           mixed: i32 = xor y, next
-           repeat next, mixed
-         }
-         result: i32 = add a, b",
+    check_sum(
+        "term: i32 = and x, 3
+         is_special: bool = eq term, 2
+         if j is_special {
+           exit l x, x
+         }",
     );
+}
+
+#[test]
+fn a_lane_reads_a_neighbour_that_has_left() {
+    check_sum("term: i32 = swizzle 1032 x");
 }
 
 #[test]
@@ -63,22 +76,5 @@ fn an_inner_loop_starts_again_after_some_lanes_have_left_both() {
            later: i32 = add first, 11
            repeat later
          }",
-    );
-}
-
-#[test]
-fn a_lane_reads_a_neighbour_that_has_left() {
-    check(
-        "a: i32, b: i32 = loop l start, word { x: i32, y: i32
-           is_large: bool = ult 70, x
-           if k is_large {
-             exit l x, y
-           }
-           beside: i32 = swizzle 1032 x
-           next: i32 = add x, 7
-           mixed: i32 = add y, beside
-           repeat next, mixed
-         }
-         result: i32 = add a, b",
     );
 }

@@ -192,7 +192,7 @@ fn a_constant_factor_joins_the_scaling_of_an_angle_unless_precise() {
         return vec3(sin(x * 6.2831855), cos(6.2831855 * x), sin(angle) - sin(copy));
     }";
     let inputs: Vec<f32> = (1..100).map(|n| (n * 1013) as f32).collect();
-    check("whole turns", &function("float", "vec3", source), &inputs, |_| [0.0, 1.0, 0.0]);
+    check("whole turns", &function("float", "vec3", source), &inputs, |_| [0f32, 1.0, 0.0]);
 }
 
 #[test]
