@@ -41,7 +41,9 @@ impl Translator<'_> {
     /// The offsets of the lanes that a gather reads.
     fn gather_offsets(&mut self, reg: Reg, words: u8, row: u8) -> PerLane {
         let vector = self.program.nodes[reg].args[1];
-        let shared = self.last_gather.take().filter(|&(last, _)| self.program.are_joint_gathers(last, reg));
+        let same_row = |last| self.program.nodes[last].inst == self.program.nodes[reg].inst;
+        let shared =
+            self.last_gather.take().filter(|&(last, _)| self.program.are_joint_gathers(last, reg) && same_row(last));
         let offsets = match (shared, words) {
             (Some((_, offsets)), _) => offsets,
             (None, 1) => self.offset_pairs(vector, 0..2),

@@ -22,6 +22,8 @@ pub struct Builder {
     recent: FxHashMap<Node, Reg>,
     /// What [`Builder::once_in_block`] has made.
     derived: FxHashMap<(Block, Reg), Reg>,
+    /// The nodes of [`Builder::add_once_in_block`].
+    shared: FxHashMap<Node, Reg>,
     lane_ids: FxHashMap<LaneValues, LanesId>,
 }
 
@@ -43,6 +45,7 @@ impl Builder {
             current: Block::new(0),
             recent: FxHashMap::default(),
             derived: FxHashMap::default(),
+            shared: FxHashMap::default(),
             lane_ids: FxHashMap::default(),
         }
     }
@@ -117,6 +120,13 @@ impl Builder {
         let key = (self.current, indices);
         let derived = self.derived.get(&key).copied().unwrap_or_else(|| derive(self));
         *self.derived.entry(key).or_insert(derived)
+    }
+
+    /// Adds a node of one operand that several statements may share.
+    pub fn add_once_in_block(&mut self, inst: Inst, arg: Reg) -> Reg {
+        let node = Node { inst, class: WORDS, args: Regs::from_slice(&[arg]), block: self.current };
+        let reg = self.shared.get(&node).copied().unwrap_or_else(|| self.add(inst, WORDS, &[arg]));
+        *self.shared.entry(node).or_insert(reg)
     }
 
     /// Adds a node that has no result.

@@ -138,6 +138,10 @@ pub enum Inst {
     Permute,
     /// `(a, indices)`: in each quad, any of its bytes. An index is below 16, or has its top bit set to give zero.
     PermuteBytes,
+    /// `(a)`, with AVX2: the low halves of all its words, and then the high halves.
+    SortHalves,
+    /// `(a)`, with AVX2: the f16s in one half of a register, as f32s.
+    WidenHalves(Half),
 
     /// `(base, offset, ...)`: reads at the sum of the two and the displacement.
     Load {
@@ -157,7 +161,7 @@ pub enum Inst {
     Call,
 }
 
-/// Two lanes of a quad.
+/// A half of a quad, or of a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Half {
     Low,
@@ -229,11 +233,24 @@ impl Program {
         }
     }
 
-    /// Whether two nodes of one block gather the same lanes, at the same offsets from their bases.
+    /// Whether two nodes of one block gather as many words, at the same offsets from their bases.
     pub fn are_joint_gathers(&self, a: Reg, b: Reg) -> bool {
         let (a, b) = (&self.nodes[a], &self.nodes[b]);
-        let is_gather = matches!(a.inst, Inst::Load { form: Load::Gather { .. }, .. });
-        is_gather && a.inst == b.inst && a.block == b.block && a.args[1] == b.args[1]
+        let words = |node: &Node| match node.inst {
+            Inst::Load { form: Load::Gather { words, .. }, .. } => Some(words),
+            _ => None,
+        };
+        words(a).is_some() && words(a) == words(b) && a.block == b.block && a.args[1] == b.args[1]
+    }
+
+    /// Where the low 16 bits of a node come from.
+    pub fn half_of_word(&self, reg: Reg) -> (Reg, Half) {
+        let part = |op: Op, constant: u64, half: Half| {
+            let args = self.operands_of(op, reg)?;
+            (self.constant(args[1]) == Some(constant)).then_some((args[0], half))
+        };
+        let high = part(Op::UShr, u16::BITS.into(), Half::High);
+        high.or(part(Op::And, u16::MAX.into(), Half::Low)).unwrap_or((reg, Half::Low))
     }
 
     /// The operands of a node, if it applies `op`.

@@ -2,6 +2,7 @@
 
 use super::builder::{Builder, MASK, TRUE, WORDS};
 use super::{Class, Inst, Load, Node, QUAD, Reg, Regs, WORD_SIZE};
+use crate::backend::Backend;
 use crate::ir::{Element, Op, Type};
 
 /// Multiplying a byte by this repeats it all over a word.
@@ -87,8 +88,19 @@ impl Builder {
             }
             (Op::UShr16, &[a, count]) if self.program.constant(count).is_none() => self.shift_halves(a, count),
             (Op::PickBytes, &[a, indices]) => self.pick_bytes(a, indices),
+            (Op::HalfToFloat, &[a]) if self.program.backend == Backend::Avx2 => return self.widen_halves(a),
             _ => return None,
         })
+    }
+
+    /// Converts f16s, unless they can be loaded as they are. The two of a word share their way across the register.
+    fn widen_halves(&mut self, a: Reg) -> Option<Reg> {
+        let (word, half) = self.program.half_of_word(a);
+        if matches!(self.program.nodes[word].inst, Inst::Load { form: Load::Splat | Load::Widened(_), .. }) {
+            return None;
+        }
+        let sorted = self.add_once_in_block(Inst::SortHalves, word);
+        Some(self.add(Inst::WidenHalves(half), Class::Vector(Type::F32), &[sorted]))
     }
 
     fn opposite(&mut self, comparison: Op, args: [Reg; 2]) -> Reg {

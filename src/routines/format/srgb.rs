@@ -3,6 +3,7 @@
 //! Both directions are minimax polynomials: a vector of them costs less than one gather from a table.
 
 use crate::ir::{F32, U32};
+use crate::routines::maths::elementary::polynomial;
 
 /// Codes for each unit of light on the straight part of the curve, near black.
 const SLOPE: f32 = 12.92 * 255.0;
@@ -10,14 +11,12 @@ const SLOPE: f32 = 12.92 * 255.0;
 /// The light of a code from 0 to 255, to within 0.0001 and within 0.1%. Black and white are exact.
 pub fn to_linear(code: U32<'_>) -> F32<'_> {
     /// The last code on the straight part.
-    const KNEE: u32 = 10;
-    /// How far the curve lies above the straight line, over the square of `rise`, as a polynomial in `rise`.
-    const EXCESS: [f32; 5] = [8.876_547e-6, 4.398_078_3e-8, -1.334_128e-10, 3.586_051e-13, -4.294_072_2e-16];
-    // Multipliers limit this, so integers find the rise.
-    let [code, rise] = [code, code.sub_sat16(KNEE)].map(|number| number.signed().to_f32());
-    // The square comes last, so that it holds no register meanwhile.
-    let excess = polynomial(rise, &EXCESS);
-    (rise * rise).mul_add(excess, code * (1.0 / SLOPE))
+    const KNEE: f32 = 10.0;
+    /// How far the curve lies above the straight line. At the knee it is exactly zero.
+    const EXCESS: [f32; 6] =
+        [8.961_392_5e-4, -1.729_475_3e-4, 7.935_161e-6, 4.053_962_5e-8, -7.276_253e-11, 7.909_238_6e-14];
+    let code = code.signed().to_f32();
+    code.mul_add(1.0 / SLOPE, polynomial(code.max(KNEE), &EXCESS))
 }
 
 /// The unrounded code of some light, to within 0.01. It saturates, and takes a NaN for black.
@@ -28,10 +27,4 @@ pub fn from_linear(light: F32<'_>) -> F32<'_> {
     const CURVE: [f32; 5] = [-16.475_868, 50.014_183, 286.284_76, -85.553_65, 20.739_323];
     let light = light.clamp(0.0, 1.0);
     light.le(KNEE).select(light * SLOPE, polynomial(light.sqrt().sqrt(), &CURVE))
-}
-
-/// Horner's rule, with the constant term first.
-fn polynomial<'b>(x: F32<'b>, coefficients: &[f32; 5]) -> F32<'b> {
-    let [lower @ .., highest] = *coefficients;
-    lower.iter().rev().fold(x.builder().splat(highest), |sum, &coefficient| sum.mul_add(x, coefficient))
 }

@@ -1,5 +1,7 @@
 //! From encoded texels to one filtered value (Vulkan, "Texel Input Operations" and "Texel Filtering").
 
+use std::iter::zip;
+
 use quadrille_runtime::format::Numeric;
 use quadrille_runtime::image::{Reduction, SUBTEXEL_BITS};
 use smallvec::{SmallVec, smallvec};
@@ -78,11 +80,13 @@ impl<'b> Reader<'b> {
             return [self.share_passing(reference, footprint); 4];
         }
 
-        // A weight of zero would not remove an infinite texel, so one without weight reads as zeros.
+        // A weight of zero would not remove an infinite texel, so one without weight reads as what changes no sum.
         let has_floats = matches!(self.view.format.numeric, Numeric::Sfloat | Numeric::Ufloat);
+        let nothing = format::encode(self.view.format, [spans[0].position.builder().splat((-0f32).to_bits()); 4]);
         let term = |(position, weight): (usize, F32<'b>)| {
             let counts = footprint.counts(position) | !(averages && has_floats);
-            let words: Words = texels[position].iter().map(|&word| counts.select(word, 0)).collect();
+            let words: Words =
+                zip(&texels[position], &nothing).map(|(&word, &none)| counts.select::<u32>(word, none)).collect();
             (self.read(&words, footprint.is_border(position) & counts).map(U32::bitcast), weight)
         };
         // Each texel joins the total as soon as it is decoded, so that few registers are in use.
@@ -90,15 +94,12 @@ impl<'b> Reader<'b> {
         let (first, weight) = term(weights[0]);
         // The first texel always has some weight.
         let first = self.each_channel(|channel| if averages { first[channel] * weight } else { first[channel] });
-        let total = weights[1..].iter().copied().map(term).fold(first, |total, (color, weight)| {
+        weights[1..].iter().copied().map(term).fold(first, |total, (color, weight)| {
             self.each_channel(|channel| match averages {
                 true => color[channel].mul_add(weight, total[channel]),
                 false => weight.gt(0.0).select(self.pick(total[channel], color[channel]), total[channel]),
             })
-        });
-        // The terms that were left out would have made a negative zero positive.
-        let left_out = averages && has_floats && weights.len() < texels.len();
-        self.each_channel(|channel| if left_out { total[channel] + 0.0 } else { total[channel] })
+        })
     }
 
     /// The same, with a short way through areas of one colour if texels are dear to decode. Plots and user interfaces

@@ -30,7 +30,7 @@ const EXP2: [f32; 6] = [1.0, 0.693147, 0.24022247, 0.055507112, 0.009671294, 0.0
 const LOG2: [f32; 8] = [1.4426949, -0.7213557, 0.4809323, -0.3601298, 0.28684276, -0.24979146, 0.23604293, -0.14554715];
 
 /// Horner's rule, with the constant term first.
-fn polynomial<'b>(x: F32<'b>, coefficients: &[f32]) -> F32<'b> {
+pub fn polynomial<'b>(x: F32<'b>, coefficients: &[f32]) -> F32<'b> {
     let terms = coefficients.iter().rev().map(|&coefficient| x.builder().splat(coefficient));
     terms.reduce(|sum, coefficient| sum.mul_add(x, coefficient)).expect("a polynomial has terms")
 }

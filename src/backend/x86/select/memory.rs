@@ -3,11 +3,15 @@
 //! Lanes at scattered places are moved one by one, with their offsets in general registers: CPUs differ widely in how
 //! slow their gather and scatter instructions are, and this moves up to four words for the price of one.
 
+use std::ops::Range;
+
 use iced_x86::Code::*;
 use smallvec::SmallVec;
 
 use super::{Selector, put};
-use crate::backend::narrow::{Load, MAX_JOINT_GATHERS, Piece, QUAD, QUAD_SIZE, Reg, Store, WORD_SIZE, powers_of_two};
+use crate::backend::narrow::{
+    Inst, Load, MAX_JOINT_GATHERS, Piece, QUAD, QUAD_SIZE, Reg, Store, WORD_SIZE, powers_of_two,
+};
 use crate::backend::x86::machine::{Address, Arg, Base, Modifier, Role, STAGED_OFFSETS, STAGED_ROWS, Step, Var};
 use crate::backend::x86::opcodes::*;
 use crate::backend::x86::registers::Size;
@@ -33,12 +37,22 @@ enum Offsets {
     Quads([Var; 2]),
 }
 
+/// One result of some joint gathers.
+struct Row {
+    address: Address,
+    result: Var,
+    /// Where each quad but the first is put together.
+    spare: Var,
+    /// Which lanes of each quad it holds.
+    lanes: Range<usize>,
+}
+
 impl Selector<'_> {
     /// Selects one load, or several joint gathers.
     pub fn load(&mut self, regs: &[Reg], form: Load) {
         let reg = regs[0];
         let code = match form {
-            Load::Gather { words, row } => return self.gather(regs, words.into(), row.into()),
+            Load::Gather { words, .. } => return self.gather(regs, words.into()),
             Load::Piece(piece) => return self.load_piece(reg, piece),
             Load::Scalar(Element::U8) => Movzx_r32_rm8,
             Load::Scalar(Element::U16) => Movzx_r32_rm16,
@@ -81,69 +95,71 @@ impl Selector<'_> {
         Offsets::Quads([0, QUAD_SIZE].map(quad))
     }
 
-    /// Reads the offset of `lane`, and that of the next too if `into` has 64 bits.
+    /// Reads the offsets of `lane` and the next into one register.
     fn read_offsets(&mut self, into: Var, offsets: Offsets, lane: usize) {
-        let (lanes, load, first, later) = match into.size {
-            Size::Bits32 => (1, Mov_r32_rm32, VEX_Vmovd_rm32_xmm, VEX_Vpextrd_rm32_xmm_imm8),
-            _ => (2, Mov_r64_rm64, VEX_Vmovq_rm64_xmm, VEX_Vpextrq_rm64_xmm_imm8),
-        };
-        match (offsets, lane % QUAD / lanes) {
-            (Offsets::Staged(staged), _) => put!(self, load, into, staged.plus(lane * WORD_SIZE)),
-            (Offsets::Quads(quads), 0) => put!(self, first, into, quads[lane / QUAD]),
-            (Offsets::Quads(quads), index) => put!(self, later, into, quads[lane / QUAD], index as u8),
+        match (offsets, lane % QUAD) {
+            (Offsets::Staged(staged), _) => put!(self, Mov_r64_rm64, into, staged.plus(lane * WORD_SIZE)),
+            (Offsets::Quads(quads), 0) => put!(self, VEX_Vmovq_rm64_xmm, into, quads[lane / QUAD]),
+            (Offsets::Quads(quads), _) => put!(self, VEX_Vpextrq_rm64_xmm_imm8, into, quads[lane / QUAD], 1u8),
         }
     }
 
-    fn gather(&mut self, regs: &[Reg], words: usize, row: usize) {
+    fn gather(&mut self, regs: &[Reg], words: usize) {
         let offsets = self.open_offsets(self.program.nodes[regs[0]].args[1]);
-        let target = |&reg: &Reg| (self.address_without_offset(reg).0, self.var(reg, Role::WriteEarly));
-        let targets: SmallVec<[_; MAX_JOINT_GATHERS]> = regs.iter().map(target).collect();
-        let lanes = QUAD / words;
-        let firsts = (0..self.program.lanes()).step_by(QUAD).map(|lane| lane + row * lanes);
-        if lanes == 1 {
-            return self.gather_quads(&targets, offsets, firsts);
+        let mut rows = SmallVec::<[Row; MAX_JOINT_GATHERS]>::new();
+        for &reg in regs {
+            let Inst::Load { form: Load::Gather { row, .. }, .. } = self.program.nodes[reg].inst else {
+                unreachable!("only gathers are joint")
+            };
+            let (address, result) = (self.address_without_offset(reg).0, self.var(reg, Role::WriteEarly));
+            let spare = match (words, rows.first()) {
+                (QUAD, _) => result,
+                (2, Some(first)) => first.spare,
+                // A quad that takes two turns to fill keeps its register meanwhile.
+                _ => self.temporary(Size::Xmm),
+            };
+            let count = QUAD / words;
+            rows.push(Row { address, result, spare, lanes: usize::from(row) * count..usize::from(row + 1) * count });
         }
         let [offset, both] = [Size::Bits32, Size::Bits64].map(|size| self.temporary(size));
-        // A quad that takes two turns to fill keeps its register meanwhile.
-        let spares = if lanes > 2 { targets.len() } else { 1 };
-        let spares: SmallVec<[_; MAX_JOINT_GATHERS]> = (0..spares).map(|_| self.temporary(Size::Xmm)).collect();
         // Fetching offsets is what limits this, so they come two at a time.
-        for (quad, first) in (0u8..).zip(firsts) {
-            for lane in (0..lanes as u8).step_by(2) {
-                self.read_offsets(both, offsets, first + usize::from(lane));
-                put!(self, Mov_r32_rm32, offset, both.sized(Size::Bits32));
-                put!(self, Shr_rm64_imm8, both, 32);
-                for (&(address, result), &spare) in targets.iter().zip(spares.iter().cycle()) {
-                    let into = if quad == 0 { result.sized(Size::Xmm) } else { spare };
-                    self.load_lane(into, words, lane, address.indexed(offset, 1));
-                    self.load_lane(into, words, lane + 1, address.indexed(both, 1));
-                    if quad > 0 && usize::from(lane) + 2 == lanes {
-                        put!(self, INSERT_QUAD, result, result, into, quad);
+        for first in (0..self.program.lanes()).step_by(2) {
+            let (quad, pair) = ((first / QUAD) as u8, [(first % QUAD, offset), (first % QUAD + 1, both)]);
+            let wanted = |row: &Row| {
+                pair.into_iter().filter({
+                    let lanes = row.lanes.clone();
+                    move |(lane, _)| lanes.contains(lane)
+                })
+            };
+            if rows.iter().flat_map(wanted).next().is_none() {
+                continue;
+            }
+            self.read_offsets(both, offsets, first);
+            put!(self, Mov_r32_rm32, offset, both.sized(Size::Bits32));
+            put!(self, Shr_rm64_imm8, both, 32);
+            for row in &rows {
+                for (lane, index) in wanted(row) {
+                    let place = row.address.indexed(index, 1);
+                    if words == QUAD && quad > 0 {
+                        put!(self, INSERT_QUAD, row.result, row.result, place, quad);
+                        continue;
+                    }
+                    let into = if quad == 0 { row.result.sized(Size::Xmm) } else { row.spare };
+                    self.load_lane(into, words, (lane - row.lanes.start) as u8, place);
+                    if quad > 0 && lane + 1 == row.lanes.end {
+                        put!(self, INSERT_QUAD, row.result, row.result, into, quad);
                     }
                 }
             }
         }
     }
 
-    /// Fills each quad of the targets' registers from one of `lanes`.
-    fn gather_quads(&mut self, targets: &[(Address, Var)], offsets: Offsets, lanes: impl Iterator<Item = usize>) {
-        let offset = self.temporary(Size::Bits32);
-        for (quad, lane) in (0u8..).zip(lanes) {
-            self.read_offsets(offset, offsets, lane);
-            for &(address, result) in targets {
-                match quad {
-                    0 => put!(self, LOAD_QUAD, result.sized(Size::Xmm), address.indexed(offset, 1)),
-                    _ => put!(self, INSERT_QUAD, result, result, address.indexed(offset, 1), quad),
-                }
-            }
-        }
-    }
-
-    /// Loads the one or two `words` of a lane into its place in a quad.
+    /// Loads the `words` of a lane into its place in a quad.
     fn load_lane(&mut self, into: Var, words: usize, lane: u8, place: Address) {
         match (words, lane) {
             (1, 0) => put!(self, LOAD_WORD, into, place),
             (1, _) => put!(self, INSERT_WORD, into, into, place, lane << 4),
+            (QUAD, _) => put!(self, LOAD_QUAD, into, place),
             (_, 0) => put!(self, LOAD_PAIR, into, place),
             _ => put!(self, LOAD_HIGH_PAIR, into, into, place),
         }

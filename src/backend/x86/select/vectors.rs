@@ -48,6 +48,14 @@ impl Selector<'_> {
             (Inst::Constant(bits), _) => put!(self, BROADCAST, self.write(reg), self.constant(&[bits as u32])),
             (Inst::Lanes(_), _) => put!(self, MOVE, self.write(reg), self.source(reg, MOVE)),
             (Inst::Splat, &[scalar]) => self.splat(reg, scalar),
+            (Inst::SortHalves, &[a]) => {
+                let result = self.write(reg);
+                self.sort_halves(result, a);
+            }
+            (Inst::WidenHalves(half), &[a]) => {
+                let (result, sorted) = (self.write(reg), self.read(a));
+                self.widen_halves(result, sorted, usize::from(half == Half::High));
+            }
             _ if self.double_shuffle(reg) || self.ternary_logic(reg) || self.maskable(Target::Plain(reg), reg) => {}
             (Inst::Op(op, _), args) => self.vector_op(reg, op, args),
             (inst, _) => unreachable!("{inst:?} gives no vector"),
@@ -285,13 +293,25 @@ impl Selector<'_> {
         put!(self, SWIZZLE, self.write(reg), even, pattern([0, 2, 1, 3]));
     }
 
+    fn sort_halves(&mut self, result: Var, a: Reg) {
+        let bytes: [u8; 32] =
+            std::array::from_fn(|index| (index / 2 % QUAD * WORD_SIZE + index / 8 % 2 * 2 + index % 2) as u8);
+        put!(self, PERMUTE_BYTES, result, self.read(a), self.constant(&bytemuck::cast::<_, [u32; 8]>(bytes)));
+        put!(self, VEX_Vpermq_ymm_ymmm256_imm8, result, result, pattern([0, 2, 1, 3]));
+    }
+
+    fn widen_halves(&mut self, result: Var, sorted: Var, half: usize) {
+        let halves = if half == 0 { sorted } else { result }.sized(Size::Xmm);
+        if half > 0 {
+            put!(self, EXTRACT_QUAD, halves, sorted, 1u8);
+        }
+        put!(self, FROM_HALVES, result, halves);
+    }
+
     fn half_to_float(&mut self, reg: Reg, a: Reg) {
         // Picking a word's low or high half costs nothing here.
-        let part = |op: Op, constant: u64| {
-            let args = self.program.operands_of(op, a).filter(|_| self.is_local(a))?;
-            (self.program.constant(args[1]) == Some(constant)).then_some((args[0], usize::from(op == Op::UShr)))
-        };
-        let (a, half) = part(Op::UShr, u16::BITS.into()).or(part(Op::And, u16::MAX.into())).unwrap_or((a, 0));
+        let (a, half) = if self.is_local(a) { self.program.half_of_word(a) } else { (a, Half::Low) };
+        let half = usize::from(half == Half::High);
         let result = self.write(reg);
         let halves = result.sized(self.half());
         match (self.movable_load(a), half) {
@@ -305,10 +325,8 @@ impl Selector<'_> {
                 put!(self, EVEX_Vpermw_zmm_k1z_zmm_zmmm512, result, indices, self.read_anywhere(a));
             }
             _ => {
-                let bytes: [u8; 32] =
-                    std::array::from_fn(|index| (index / 2 % QUAD * WORD_SIZE + 2 * half + index % 2) as u8);
-                put!(self, PERMUTE_BYTES, result, self.read(a), self.constant(&bytemuck::cast::<_, [u32; 8]>(bytes)));
-                put!(self, VEX_Vpermq_ymm_ymmm256_imm8, result, result, pattern([0, 2, 0, 2]));
+                self.sort_halves(result, a);
+                return self.widen_halves(result, result, half);
             }
         }
         put!(self, FROM_HALVES, result, halves);
