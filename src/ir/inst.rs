@@ -1,5 +1,7 @@
 //! Instructions: all that a statement can do, with the operands and results of each.
 
+use std::num::NonZero;
+
 use super::{DataId, ImportId, Label, Local, Op, Slot, Type};
 
 /// What a statement does.
@@ -44,6 +46,9 @@ pub enum Inst {
     /// `(place, operands) -> element`: updates one `I32` or `I64`, lane after lane, and gives the value before.
     /// In [`Space::Global`] it is sequentially consistent.
     Atomic(AtomicOp, Access),
+    /// `(base: I64, offset: I32) -> ()`: starts to bring the sum into the cache, for one lane in so many quads. It may
+    /// do nothing, and changes nothing else, whatever the address.
+    Prefetch(NonZero<u8>),
     /// Orders this thread's memory accesses as other threads see them.
     Fence,
     /// Waits until each batch of the enclosing [`Batches`](super::Kind::Batches) is at a barrier or has ended.
@@ -88,6 +93,8 @@ impl Inst {
             Construct(_) | Store(_) | Atomic(..) | Fence | Barrier | Abandon | StoreSlot(_) | ClearSlot(_) | Call => {
                 Effect::Writes
             }
+            // Nothing else would keep it.
+            Prefetch(_) => Effect::Writes,
             Import(_, effect) => effect,
         }
     }

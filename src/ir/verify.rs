@@ -134,6 +134,7 @@ impl<'a> Verifier<'a> {
             | (Inst::Ballot, [Bool], [I32])
             | (Inst::Argument | Inst::DataAddress(_) | Inst::LocalAddress(_), [], [I64])
             | (Inst::Fence | Inst::Barrier | Inst::Abandon | Inst::ClearSlot(_), [], [])
+            | (Inst::Prefetch(_), [I64, I32], [])
             | (Inst::LoadSlot(_), [I32], [_])
             | (Inst::StoreSlot(_), [I32, _], []) => true,
             (Inst::Swizzle(_), [value], [result]) | (Inst::Shuffle, [value, I32], [result]) => {

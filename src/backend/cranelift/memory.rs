@@ -126,6 +126,8 @@ impl Translator<'_> {
                 let signature = self.builder.import_signature(signature);
                 self.builder.ins().call_indirect(signature, *function, args)
             }
+            // Cranelift has no such instruction.
+            (Inst::Prefetch, _) => return None,
             _ => self.builder.ins().fence(),
         };
         None

@@ -183,6 +183,7 @@ impl Cutter<'_> {
             Wide::LowestBit => on_scalars(self, Inst::LowestBit),
             Wide::AtomicAdd => on_scalars(self, Inst::AtomicAdd),
             Wide::AtomicCompareExchange => on_scalars(self, Inst::AtomicCompareExchange),
+            Wide::Prefetch => on_scalars(self, Inst::Prefetch),
             Wide::Fence => on_scalars(self, Inst::Fence),
             Wide::Call => on_scalars(self, Inst::Call),
         };

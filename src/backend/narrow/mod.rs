@@ -157,6 +157,7 @@ pub enum Inst {
     },
     AtomicAdd,
     AtomicCompareExchange,
+    Prefetch,
     Fence,
     Call,
 }
@@ -206,7 +207,15 @@ pub enum Store {
 impl Inst {
     /// Whether it must run even if its result is unused.
     pub fn has_effect(self) -> bool {
-        matches!(self, Inst::Store { .. } | Inst::AtomicAdd | Inst::AtomicCompareExchange | Inst::Fence | Inst::Call)
+        matches!(
+            self,
+            Inst::Store { .. }
+                | Inst::AtomicAdd
+                | Inst::AtomicCompareExchange
+                | Inst::Prefetch
+                | Inst::Fence
+                | Inst::Call
+        )
     }
 }
 

@@ -1,5 +1,6 @@
 //! Places in memory, for routines to load from and store to.
 
+use std::num::NonZero;
 use std::sync::Arc;
 
 use super::{Builder, Operand, Ptr, U32, Val};
@@ -37,6 +38,12 @@ impl<'b> Ptr<'b> {
     pub fn place(self, space: Space) -> Place<'b> {
         let offset = self.builder().splat(0);
         Place { base: self, offset, limit: None, displacement: 0, space, bounds: Bounds::Trusted }
+    }
+
+    /// [`Inst::Prefetch`].
+    pub fn prefetch(self, offset: U32<'b>, quads: u8) {
+        let quads = NonZero::new(quads).expect("a prefetch stands for some quads");
+        self.builder().emit(Inst::Prefetch(quads), &[self.value(), offset.value()], &[]);
     }
 
     /// A field, at an `offset_of!`, of a struct that stays as it is while the kernel runs. A pointer is a `u64`.

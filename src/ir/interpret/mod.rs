@@ -201,7 +201,7 @@ impl<'a> Machine<'a> {
             Inst::Load(access) | Inst::Store(access) | Inst::Atomic(_, access) => {
                 return self.access(stmt, access, lane);
             }
-            Inst::Fence | Inst::Barrier => return Ok(()),
+            Inst::Prefetch(_) | Inst::Fence | Inst::Barrier => return Ok(()),
             Inst::Import(..) | Inst::Abandon | Inst::Call | Inst::Construct(_) => return Err(Trap::External(*inst)),
         };
         self.set(results[0], lane, result);

@@ -111,6 +111,7 @@ impl<'t> Words<'t> {
                 };
                 Atomic(update, self.access(Some(1))?)
             }
+            "prefetch" => Prefetch(self.number()?),
             "load_slot" => LoadSlot(self.entity::<Slot>()?),
             "store_slot" => StoreSlot(self.entity()?),
             "clear_slot" => ClearSlot(self.entity()?),

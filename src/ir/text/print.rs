@@ -155,6 +155,7 @@ impl Display for Inst {
             Inst::Atomic(AtomicOp::Apply(op), access) => write!(f, "atomic {} {access}", op.name()),
             Inst::Atomic(AtomicOp::Exchange, access) => write!(f, "atomic exchange {access}"),
             Inst::Atomic(AtomicOp::CompareExchange, access) => write!(f, "atomic compare_exchange {access}"),
+            Inst::Prefetch(quads) => write!(f, "prefetch {quads}"),
             Inst::LoadSlot(slot) => write!(f, "load_slot {slot}"),
             Inst::StoreSlot(slot) => write!(f, "store_slot {slot}"),
             Inst::ClearSlot(slot) => write!(f, "clear_slot {slot}"),

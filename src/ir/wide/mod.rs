@@ -184,6 +184,8 @@ pub enum Inst {
     AtomicAdd,
     /// `(s address, s value, s expected) -> s old`: a sequentially consistent compare-and-exchange.
     AtomicCompareExchange,
+    /// `(s address) -> ()`: a hint to bring it into the cache.
+    Prefetch,
     /// A sequentially consistent fence.
     Fence,
     /// `(s function, s arguments) -> ()`: calls a C function with up to four integer arguments.
@@ -241,7 +243,15 @@ impl Pattern {
 impl Inst {
     /// Whether it must run even if its results are unused.
     pub fn has_effect(&self) -> bool {
-        matches!(self, Inst::Store { .. } | Inst::AtomicAdd | Inst::AtomicCompareExchange | Inst::Fence | Inst::Call)
+        matches!(
+            self,
+            Inst::Store { .. }
+                | Inst::AtomicAdd
+                | Inst::AtomicCompareExchange
+                | Inst::Prefetch
+                | Inst::Fence
+                | Inst::Call
+        )
     }
 }
 

@@ -73,6 +73,7 @@ impl Display for Inst {
             Inst::Store { transfer, masked } => write!(f, "store{} {transfer}", if *masked { " masked" } else { "" }),
             Inst::AtomicAdd => f.write_str("atomic_add"),
             Inst::AtomicCompareExchange => f.write_str("atomic_compare_exchange"),
+            Inst::Prefetch => f.write_str("prefetch"),
             Inst::Fence => f.write_str("fence"),
             Inst::Call => f.write_str("call"),
         }

@@ -248,6 +248,7 @@ impl Widener<'_> {
             Inst::Load(access) => self.load(access, stmt),
             Inst::Store(access) => self.store(access, stmt),
             Inst::Atomic(op, access) => self.atomic(op, access, stmt),
+            Inst::Prefetch(quads) => self.prefetch(quads.get(), args[0], args[1]),
             Inst::Fence => _ = self.out.emit(wide::Inst::Fence, &[], &[]),
             Inst::Barrier => self.frames.barrier(&mut self.out),
             Inst::Abandon => {
@@ -296,6 +297,18 @@ impl Widener<'_> {
         });
         let bases = bases.collect();
         self.define(result, bases, None);
+    }
+
+    fn prefetch(&mut self, quads: u8, base: Value, offset: Value) {
+        if !self.shapes.is_uniform(base) {
+            return;
+        }
+        let (base, offsets) = (self.scalar(base), self.vector(offset));
+        for lane in (0..self.lanes).step_by(4 * usize::from(quads)) {
+            let offset = self.out.lane(offsets, lane as u8);
+            let address = self.out.address(base, offset, 0);
+            self.out.emit(wide::Inst::Prefetch, &[address], &[]);
+        }
     }
 
     fn data_address(&mut self, data: DataId) -> wide::Value {

@@ -43,14 +43,15 @@ pub struct Texture<'b> {
     pub paths: FilterPaths,
 }
 
-/// The cases that a linear filter looks for as it runs, besides that of every lane at the centre of a texel. None changes
-/// a result.
+/// The cases that a filter is ready for, besides that of every lane at the centre of a texel. None changes a result.
 #[derive(Clone, Copy, Default)]
 pub struct FilterPaths {
     /// Every lane is on the middle of a row, or of a column, as in a separable blur; or in an area of one sRGB colour.
     pub lines: bool,
     /// The lanes of each subgroup are so close that they can share a few rows of texels.
     pub windows: bool,
+    /// The texels of the pixels a few rows further down will soon be needed.
+    pub looks_ahead: bool,
 }
 
 /// Emits `instruction` on `args`, which are its [`ImageOperands`] in order.

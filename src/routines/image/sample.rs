@@ -154,10 +154,18 @@ impl<'b, 'a> Sampling<'b, 'a> {
         let (b, reader) = (self.request.b, self.reader);
         let level = reader.view.level(index);
         let axes = self.axes(&level, point, self.request.operands.offsets);
+        let look_ahead = |taps: &[Tap<'b>]| {
+            if reader.view.paths.looks_ahead {
+                reader.view.prefetch_below(&level, self.offset(&level, taps));
+            }
+        };
         if filter == Filter::Nearest {
-            return self.texel(&level, axes.into_iter().map(Axis::nearest));
+            let taps: Vector<_> = axes.into_iter().map(Axis::nearest).collect();
+            look_ahead(&taps);
+            return self.texel(&level, &taps);
         }
         let spans: Vector<_> = axes.iter().map(|axis| axis.linear()).collect();
+        look_ahead(&spans.iter().map(|span| span.taps[0]).collect::<Vector<_>>());
         let blend = |spans: &[Span<'b>]| reader.filter(&self.footprint(&level, &axes, spans));
         let is_flat = level.is_first() && self.face.is_none() && reader.reference.is_none();
         let (true, &[across, down]) = (is_flat, &spans[..]) else { return blend(&spans) };
@@ -175,14 +183,19 @@ impl<'b, 'a> Sampling<'b, 'a> {
         b.choose(is_whole(down.position), in_row, || b.choose(is_whole(across.position), || in_column(down), in_area))
     }
 
-    /// The one texel that has a tap on each axis.
-    fn texel(&self, level: &Level<'b>, taps: impl Iterator<Item = Tap<'b>>) -> Color<'b> {
+    /// The offset of the texel that has a tap on each axis.
+    fn offset(&self, level: &Level<'b>, taps: &[Tap<'b>]) -> U32<'b> {
+        let b = self.request.b;
+        let mut position = [b.splat(0), b.splat(0), self.slice_in(level)];
+        position.iter_mut().zip(taps).for_each(|(index, tap)| *index = tap.index);
+        level.row(position[1], position[2]) + position[0] * self.reader.view.format.bytes
+    }
+
+    /// The value of that texel.
+    fn texel(&self, level: &Level<'b>, taps: &[Tap<'b>]) -> Color<'b> {
         let (b, view) = (self.request.b, self.reader.view);
-        let (mut position, mut border) = ([b.splat(0), b.splat(0), self.slice_in(level)], b.splat(false));
-        for (index, tap) in position.iter_mut().zip(taps) {
-            (*index, border) = (tap.index, border | tap.border);
-        }
-        let words = format::load(b, view.format, view.texel(level.row(position[1], position[2]), position[0]));
+        let border = taps.iter().fold(b.splat(false), |border, tap| border | tap.border);
+        let words = format::load(b, view.format, view.texel(self.offset(level, taps), b.splat(0)));
         self.reader.read(&words, border).map(U32::bitcast)
     }
 

@@ -65,6 +65,27 @@ impl<'b> View<'b> {
         base.place(Space::Constant).at(row + column * self.format.bytes)
     }
 
+    /// Starts to fetch what pixels a few rows down will read, where the pixels at hand read at `offset`. The CPU sees
+    /// no pattern in such reads, and would wait for each line.
+    pub fn prefetch_below(self, level: &Level<'b>, offset: U32<'b>) {
+        const ROWS_AHEAD: u32 = 4;
+        // Wide texels reach a new line sooner, and their filters are slow enough to hide the cost of asking.
+        let quads = match self.format.bytes {
+            ..=4 => 8,
+            5..=8 => 2,
+            _ => 1,
+        };
+        let below = offset.swizzle([2, 3, 2, 3]);
+        let step = (below - offset) * ROWS_AHEAD;
+        let second_row = match level.is_first() {
+            true => (self.base() + level.row_pitch.to_u64(), offset),
+            false => (self.base(), below),
+        };
+        for (base, offset) in [(self.base(), offset), second_row] {
+            base.prefetch(offset + step, quads);
+        }
+    }
+
     /// The number of the last level.
     pub fn last_level(self) -> U32<'b> {
         if !self.key.mipmapped {

@@ -69,6 +69,7 @@ impl Selector<'_> {
                 put!(self, sized([Xadd_rm32_r32, Xadd_rm64_r64], result.size), address, result; Modifier::Lock);
             }
             (Inst::AtomicCompareExchange, args) => self.exchange(reg, args),
+            (Inst::Prefetch, &[address]) => put!(self, Prefetcht1_m8, Address::new(self.base(address), 0)),
             (Inst::Fence, _) => put!(self, Mfence),
             (Inst::Call, args) => self.call(args),
             (inst, _) => unreachable!("{inst:?} gives no scalar"),

@@ -29,6 +29,9 @@ const SHORT_SHADER: u32 = 400;
 /// With more image operations than this, the code for each one's lines would take too long to compile.
 const FEW_IMAGE_OPERATIONS: usize = 20;
 
+/// More image operations than this mostly read the same lines, as a blur's do, and hide one another's waits.
+const PREFETCHED_IMAGE_OPERATIONS: usize = 4;
+
 /// What fragment kernels are built from, which a tuned kernel needs long after its draw was recorded.
 pub struct FragmentStage {
     pub compiler: Arc<Compiler>,
@@ -63,6 +66,7 @@ impl FragmentStage {
         FilterPaths {
             lines: in_blocks && self.behaviour.images <= FEW_IMAGE_OPERATIONS,
             windows: in_blocks && self.compiler.lanes() > Lanes::SUBGROUP,
+            looks_ahead: in_blocks && self.behaviour.images <= PREFETCHED_IMAGE_OPERATIONS,
         }
     }
 
