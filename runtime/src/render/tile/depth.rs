@@ -31,6 +31,11 @@ impl DepthTest {
         };
         Some(Self { keep, flip, limit, write })
     }
+
+    /// Whether greater depths pass, rather than lesser ones; `None` if neither do.
+    pub(super) fn prefers_greater(self) -> Option<bool> {
+        (self.keep == !0).then_some(self.flip != 0)
+    }
 }
 
 /// The test of one draw.
@@ -51,12 +56,24 @@ impl EarlyDepth {
         primitive: &Placed,
         [column, row]: [usize; 2],
     ) -> [f32x16<S>; SAMPLES] {
+        let x = f32x16::load_array_ref(simd, &COLUMNS[column].snapped);
+        let y = f32x16::block_splat(f32x4::load_array_ref(simd, &ROWS[row].snapped));
+        self.beside(primitive, [x, y], sample_positions(SAMPLES as u32))
+    }
+
+    /// The same at each of `positions` from some points of the tile, all in snapped coordinates.
+    #[inline(always)]
+    pub fn beside<S: Simd, const SAMPLES: usize>(
+        &self,
+        primitive: &Placed,
+        [x, y]: [f32x16<S>; 2],
+        positions: &[[i32; 2]],
+    ) -> [f32x16<S>; SAMPLES] {
         let Placed { depth: [base, step_x, step_y], depth_range: [least, greatest], distance, .. } = *primitive;
         // Such numbers add exactly.
-        let x = f32x16::load_array_ref(simd, &COLUMNS[column].snapped) + distance[0];
-        let y = f32x16::block_splat(f32x4::load_array_ref(simd, &ROWS[row].snapped)) + distance[1];
+        let (x, y) = (x + distance[0], y + distance[1]);
         let mut depths = [x; SAMPLES];
-        for (depth, position) in depths.iter_mut().zip(sample_positions(SAMPLES as u32)) {
+        for (depth, position) in depths.iter_mut().zip(positions) {
             *depth = (y + position[1] as f32) * step_y + base + (x + position[0] as f32) * step_x;
             *depth = depth.max(least).min(greatest);
         }

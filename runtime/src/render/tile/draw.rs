@@ -7,7 +7,7 @@ use super::coverage::{Scan, wants_wholes};
 use super::depth::EarlyDepth;
 use super::place::Placed;
 use super::queue::Segment;
-use super::{Scratch, Tile};
+use super::{Scratch, Tile, occlusion};
 use crate::prefetch;
 use crate::render::batch::{Call, Command};
 use crate::render::bins::Run;
@@ -67,13 +67,25 @@ impl Tile<'_> {
                     self.drain(simd);
                 }
                 let Scratch { placed: group, candidates, planes, queue, .. } = &mut *self.scratch;
-                let length = apart(
+                let first_listed = waiting.start;
+                let mut length = apart(
                     simd,
                     #[inline(always)]
                     || candidates::list::<S, SAMPLES, EDGES>(simd, group, &mut waiting, finds_wholes, candidates),
                 );
-                let scan = Scan { group, candidates: &candidates[..length], is_cut, depth };
                 let (first, planes) = (queue.length, &mut planes[pass.first_planes[DEPTH]..]);
+                if state.depth_test.is_some() {
+                    let (listed, list) = ((&**group, first_listed..waiting.start), &mut candidates[..length]);
+                    if occlusion::is_worthwhile(length, self.tested) {
+                        length = apart(
+                            simd,
+                            #[inline(always)]
+                            || occlusion::drop_occluded(simd, depth, &planes[..SAMPLES], listed, list),
+                        );
+                    }
+                    self.tested += length;
+                }
+                let scan = Scan { group, candidates: &candidates[..length], is_cut, depth };
                 match state.depth_test {
                     Some(_) => apart(
                         simd,

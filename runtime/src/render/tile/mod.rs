@@ -1,14 +1,15 @@
 //! The tile phase: each tile runs the whole batch on planes that stay in its thread's cache.
 //!
 //! `copy` loads and stores each attachment's `plane`s. For each draw, `place`, `candidates` and `coverage` find the
-//! covered blocks, `depth` tests them, and they wait in the `queue` until `pack` hands them to the fragment kernels.
-//! `draw` ties those steps together.
+//! covered blocks, `occlusion` and `depth` test them, and they wait in the `queue` until `pack` hands them to the
+//! fragment kernels. `draw` ties those steps together.
 
 mod candidates;
 mod copy;
 mod coverage;
 mod depth;
 mod draw;
+mod occlusion;
 mod pack;
 mod place;
 mod plane;
@@ -130,7 +131,8 @@ impl<'a> Pass<'a> {
         }
         scratch.queue.clear();
         let mut runs = std::mem::take(&mut scratch.runs);
-        let mut tile = Tile { pass: self, window, scratch, worker, ready: 0, awaited: 0, tests_pending: false };
+        let mut tile =
+            Tile { pass: self, window, scratch, worker, ready: 0, awaited: 0, tests_pending: false, tested: 0 };
         let mut changed = self.cleared;
         for (index, chunk) in self.chunks.iter().enumerate() {
             chunk.bins.find(cell, layer, &mut runs);
@@ -177,6 +179,8 @@ struct Tile<'a> {
     awaited: u32,
     /// Whether the queue has quads whose kernel tests depth or stencil.
     tests_pending: bool,
+    /// How many blocks have had their depth tested.
+    tested: usize,
 }
 
 impl Tile<'_> {
