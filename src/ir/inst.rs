@@ -31,6 +31,8 @@ pub enum Inst {
     Shuffle,
     /// `(Bool) -> I32`: bit `i` is the operand in lane `i` of the same subgroup, executing or not.
     Ballot,
+    /// `(I32) -> I32`: its operand, which is likely to be the same throughout a subgroup. Accesses look for that.
+    Alike,
 
     /// `() -> I64`: the kernel's argument.
     Argument,
@@ -85,7 +87,7 @@ impl Inst {
     pub fn effect(self) -> Effect {
         use Inst::*;
         match self {
-            Op(_) | LaneIndex | Swizzle(_) | Shuffle | Ballot | Argument | DataAddress(_) | LocalAddress(_) => {
+            Op(_) | LaneIndex | Swizzle(_) | Shuffle | Ballot | Alike | Argument | DataAddress(_) | LocalAddress(_) => {
                 Effect::Pure
             }
             Load(access) if access.space == Space::Constant && access.bounds != Bounds::Executing => Effect::Pure,

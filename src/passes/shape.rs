@@ -203,6 +203,7 @@ impl<'a> Walk<'a> {
             Inst::Shuffle if known.of(stmt.args[1]).stride == 0 => {
                 Shape::new(known.of(stmt.args[1]).run.min(Lanes::SUBGROUP.get()), 0, 0)
             }
+            Inst::Alike if self.guessing => self.alike(lanes.min(Lanes::SUBGROUP.get())),
             Inst::Ballot => Shape::new(Lanes::SUBGROUP.get(), 0, 0),
             Inst::Load(access) => {
                 let offset = known.of(stmt.args[1]);

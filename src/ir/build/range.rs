@@ -22,6 +22,7 @@ impl State {
             _ if ty != Type::I32 => None,
             Inst::Op(op) => self.max_of_op(op, args),
             Inst::LaneIndex => self.function.lanes.map(|lanes| lanes.get() - 1),
+            Inst::Alike => Some(self.max(args[0])),
             Inst::Ballot => Some((1 << Lanes::SUBGROUP.get()) - 1),
             Inst::Load(Access { element: Element::U8, .. }) => Some(u8::MAX.into()),
             Inst::Load(Access { element: Element::U16, .. }) => Some(u16::MAX.into()),

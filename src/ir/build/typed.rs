@@ -400,6 +400,11 @@ methods! {
 }
 
 impl<'b> U32<'b> {
+    /// [`Inst::Alike`].
+    pub fn alike(self) -> Self {
+        if self.as_constant().is_some() { self } else { self.builder.single(Inst::Alike, &[self.value]) }
+    }
+
     /// The same bits, as a signed number.
     pub fn signed(self) -> I32<'b> {
         self.bitcast()

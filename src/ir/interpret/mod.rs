@@ -185,6 +185,7 @@ impl<'a> Machine<'a> {
             Inst::Swizzle(pattern) => self.get(args[0], quad.start + usize::from(pattern[lane - quad.start])),
             Inst::Shuffle => self.get(args[0], subgroup.start + self.get(args[1], lane) as usize % subgroup.len()),
             Inst::Ballot => subgroup.enumerate().map(|(bit, other)| self.get(args[0], other) << bit).sum(),
+            Inst::Alike => self.get(args[0], lane),
             Inst::Argument => self.argument,
             Inst::DataAddress(data) => self.function.data[data].as_ptr().addr() as u64,
             Inst::LocalAddress(local) => self.locals[Local::index(local)],

@@ -163,6 +163,7 @@ impl Display for Inst {
             | Inst::Any
             | Inst::Shuffle
             | Inst::Ballot
+            | Inst::Alike
             | Inst::Argument
             | Inst::Fence
             | Inst::Barrier

@@ -234,6 +234,10 @@ impl Widener<'_> {
             Inst::Swizzle(pattern) => self.across_lanes(wide::Inst::Swizzle(pattern), stmt),
             Inst::Shuffle => self.across_lanes(wide::Inst::Shuffle, stmt),
             Inst::Ballot => self.ballot(args[0], results[0]),
+            Inst::Alike => {
+                let vector = self.vector(args[0]);
+                self.define_vector(results[0], vector);
+            }
             Inst::Argument => self.define_scalar(results[0], self.out.argument()),
             Inst::DataAddress(data) => {
                 let address = self.data_address(data);

@@ -215,6 +215,13 @@ impl<'b> Vertex<'b> {
         let offset = record.min(word(offset_of!(VertexStream, end))) * word(offset_of!(VertexStream, stride));
         let base = place(offset_of!(VertexStream, base)).load::<u64>();
         let texel = base.place(Space::Constant).at(offset).checked(word(offset_of!(VertexStream, size)));
-        format::decode(fetch.format, &format::load(base.builder(), fetch.format, texel))
+        let value = format::decode(fetch.format, &format::load(base.builder(), fetch.format, texel));
+        // Small integers are mostly the numbers of joints or materials, which neighbouring vertices share.
+        let is_small = fetch.format.channels[0].is_some_and(|channel| channel.bits <= u16::BITS);
+        if fetch.step == Step::Vertex && fetch.format.numeric.is_integer() && is_small {
+            value.map(U32::alike)
+        } else {
+            value
+        }
     }
 }

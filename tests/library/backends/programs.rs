@@ -144,7 +144,12 @@ impl<'b> Generator<'b> {
         let pattern = self.choose(&Pattern::all(self.b.lanes()).collect::<Vec<_>>());
         let starts = self.area(0, Space::Constant).plus(self.random.usize(..AREA / 2));
         let offsets = pattern.offsets(starts, self.b.lane_index(), size);
-        if self.one_in(4) { offsets + (self.word() & 0xff) } else { offsets }
+        let offsets = if self.one_in(4) { offsets + (self.word() & 0xff) } else { offsets };
+        if self.one_in(8) {
+            self.b.argument().prefetch(self.word(), self.random.u8(1..=8));
+        }
+        // The hint is sometimes true, and sometimes not.
+        if self.one_in(6) { offsets.alike() } else { offsets }
     }
 
     /// Brings a value in sight, and perhaps into the digest.

@@ -97,7 +97,7 @@ fn an_infinite_texel_reaches_only_the_pixels_that_give_it_weight() {
         for (map, reached) in WHOLE_MAPS.into_iter().zip(reached) {
             let pixels = draw(&device, &pipeline, Resource::Sampled(image.view(), sampler.clone()), map);
             for (pixel, [red, ..]) in (0..).zip(pixels) {
-                let expected = if reached.contains(&[pixel % SIZE, pixel / SIZE]) { f32::INFINITY } else { 0.0 };
+                let expected = if reached.contains(&[pixel % SIZE, pixel / SIZE]) { f32::INFINITY } else { -0.0 };
                 assert_eq!(red.to_bits(), expected.to_bits(), "{red} in pixel {pixel} at {map:?}");
             }
         }

@@ -96,8 +96,51 @@ fn images_are_identical_on_every_back_end_and_thread_count() {
     }
 }
 
+#[test]
+fn deep_piles_of_triangles_keep_the_same_samples_under_every_depth_test() {
+    use vk::CompareOp as Op;
+    let piles = |shortcuts| {
+        let mut options = Options::default();
+        options.shortcuts = shortcuts;
+        let (device, mut random) = (&Device::with_options(options).unwrap(), Rng::with_seed(9));
+        let (pipeline, mut images) = (pipeline(device, "flat", "", ""), Vec::new());
+        let tests = [
+            (Op::LESS, 1.0),
+            (Op::LESS_OR_EQUAL, 1.0),
+            (Op::GREATER, 0.0),
+            (Op::GREATER_OR_EQUAL, 0.0),
+            (Op::EQUAL, 0.5),
+        ];
+        for (format, samples) in [(vk::Format::D32_SFLOAT, 1), (vk::Format::D16_UNORM, 1), (vk::Format::D32_SFLOAT, 4)]
+        {
+            for (compare, clear) in tests {
+                let mut vertices = Vec::new();
+                for _ in 0..200 {
+                    // Many lie level with one another, or all but level, or are held at an end of the range.
+                    let (level, slope) = (random.u8(0..=4) as f32 / 4.0, [0.0, 1e-6, 0.1, 3.0][random.usize(..4)]);
+                    vertices.extend([(); 3].map(|()| {
+                        let point = SIZE.map(|size| (3.0 * random.f32() - 1.0) * size as f32);
+                        Vertex::at(point, level + slope * (random.f32() - 0.5)).colored([random.f32() / 16.0; 4])
+                    }));
+                }
+                let mut state = adding_state();
+                (state.depth, state.rasterization.depth_clamp) = (Depth { compare, ..Depth::LESS }, true);
+                let (output, depth) = (image(device, FLOATS, 1), image(device, format, samples));
+                let rendering = Rendering::color(color_attachment(device, &output, samples));
+                let rendering = rendering.with_depth(Attachment::clear(depth.view(), clear));
+                run(device, rendering, &pipeline, |list| draw(device, list, &state, &vertices));
+                images.push(((format, samples, compare), output.read::<[f32; 4]>(device).unwrap()));
+            }
+        }
+        images
+    };
+    for ((case, found), (_, expected)) in piles(Shortcuts::ALL).into_iter().zip(piles(Shortcuts::NONE)) {
+        assert!(found == expected && found.iter().any(|pixel| pixel[0] > 0.0), "{case:?}");
+    }
+}
+
 /// A change to this sum is a change to users' golden images, and belongs in the changelog.
 #[test]
 fn images_are_identical_on_every_cpu() {
-    insta::assert_snapshot!(crc32fast::hash(&scene(Options::default()).concat()), @"3727706214");
+    insta::assert_snapshot!(crc32fast::hash(&scene(Options::default()).concat()), @"3476094723");
 }

@@ -66,7 +66,9 @@ impl FragmentStage {
         FilterPaths {
             lines: in_blocks && self.behaviour.images <= FEW_IMAGE_OPERATIONS,
             windows: in_blocks && self.compiler.lanes() > Lanes::SUBGROUP,
-            looks_ahead: in_blocks && self.behaviour.images <= PREFETCHED_IMAGE_OPERATIONS,
+            looks_ahead: in_blocks
+                && self.compiler.lanes() >= Lanes::SUBGROUP
+                && self.behaviour.images <= PREFETCHED_IMAGE_OPERATIONS,
         }
     }
 
