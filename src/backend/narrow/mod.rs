@@ -207,15 +207,8 @@ pub enum Store {
 impl Inst {
     /// Whether it must run even if its result is unused.
     pub fn has_effect(self) -> bool {
-        matches!(
-            self,
-            Inst::Store { .. }
-                | Inst::AtomicAdd
-                | Inst::AtomicCompareExchange
-                | Inst::Prefetch
-                | Inst::Fence
-                | Inst::Call
-        )
+        use Inst::*;
+        matches!(self, Store { .. } | AtomicAdd | AtomicCompareExchange | Prefetch | Fence | Call)
     }
 }
 

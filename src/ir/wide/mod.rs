@@ -243,15 +243,8 @@ impl Pattern {
 impl Inst {
     /// Whether it must run even if its results are unused.
     pub fn has_effect(&self) -> bool {
-        matches!(
-            self,
-            Inst::Store { .. }
-                | Inst::AtomicAdd
-                | Inst::AtomicCompareExchange
-                | Inst::Prefetch
-                | Inst::Fence
-                | Inst::Call
-        )
+        use Inst::*;
+        matches!(self, Store { .. } | AtomicAdd | AtomicCompareExchange | Prefetch | Fence | Call)
     }
 }
 
