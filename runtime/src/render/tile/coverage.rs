@@ -64,7 +64,7 @@ impl Scan<'_> {
             let mut signs = [i32x16::splat(simd, 0); SAMPLES];
             if !(wants_wholes(SAMPLES, TESTS) && candidate.is_whole()) {
                 signs = self.signs::<S, SAMPLES, EDGES>(simd, primitive, place);
-            } else if !TESTS {
+            } else if !TESTS || self.depth.admit::<S, SAMPLES>(self.depth.at(simd, primitive, place), (planes, block)) {
                 out.push(block, primitive.primitive, all_samples(SAMPLES as u32));
                 continue;
             }

@@ -4,7 +4,7 @@
 
 use ash::vk::CompareOp;
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x4, f32x16, i32x16, u32x16};
+use fearless_simd::{f32x4, f32x16, i32x16, mask32x16, u32x16};
 
 use super::place::{COLUMNS, Placed, ROWS};
 use super::plane::Plane;
@@ -97,8 +97,7 @@ impl EarlyDepth {
         let (simd, mut stored) = (depths[0].simd, depths);
         for sample in 0..SAMPLES {
             stored[sample] = u32x16::load_array_ref(simd, &planes[sample].0[block]).bitcast();
-            let difference = (depths[sample] - stored[sample]).bitcast::<u32x16<S>>();
-            let measure: f32x16<S> = ((difference & self.test.keep) ^ self.test.flip).bitcast();
+            let measure = self.measure(depths[sample], stored[sample]);
             signs[sample] = measure.simd_lt(self.test.limit).select(signs[sample], i32x16::splat(simd, -1));
         }
         // The branch also keeps the compiler from making masked stores, which are slow on AMD's CPUs before AVX-512.
@@ -108,5 +107,33 @@ impl EarlyDepth {
                 planes[sample].0[block] = depth.bitcast::<u32x16<S>>().to_array();
             }
         }
+    }
+
+    /// Whether all the `depths` of a block pass. If so, and if the test writes, they are stored.
+    #[inline(always)]
+    pub fn admit<S: Simd, const SAMPLES: usize>(
+        &self,
+        depths: [f32x16<S>; SAMPLES],
+        (planes, block): (&mut [Plane], usize),
+    ) -> bool {
+        let simd = depths[0].simd;
+        let mut pass = mask32x16::splat(simd, true);
+        for sample in 0..SAMPLES {
+            let stored = u32x16::load_array_ref(simd, &planes[sample].0[block]).bitcast();
+            pass &= self.measure(depths[sample], stored).simd_lt(self.test.limit);
+        }
+        let all_pass = pass.all_true();
+        if all_pass && self.test.write {
+            for sample in 0..SAMPLES {
+                planes[sample].0[block] = depths[sample].bitcast::<u32x16<S>>().to_array();
+            }
+        }
+        all_pass
+    }
+
+    /// What is below the test's limit where `depth` passes.
+    #[inline(always)]
+    fn measure<S: Simd>(&self, depth: f32x16<S>, stored: f32x16<S>) -> f32x16<S> {
+        (((depth - stored).bitcast::<u32x16<S>>() & self.test.keep) ^ self.test.flip).bitcast()
     }
 }
