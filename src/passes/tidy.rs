@@ -2,6 +2,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashMap;
 
 use super::dominators::reverse_postorder;
 use crate::ir::wide::{Block, Edge, End, Function, Stmt, Value};
@@ -100,16 +101,35 @@ fn live_values(function: &Function) -> EntitySet<Value> {
     live
 }
 
-/// Skips empty blocks, joins blocks that always run together, and lays out the rest with the cold ones last. It follows
+/// Among the parameters, those that other blocks use.
+fn used_outside_their_blocks(function: &Function) -> EntitySet<Value> {
+    let (mut owners, mut used) = (SecondaryMap::<Value, PackedOption<Block>>::new(), EntitySet::new());
+    for &id in &function.layout {
+        let block = &function.blocks[id];
+        block.params.iter().for_each(|&param| owners[param] = id.into());
+        let condition = if let End::Branch(condition, _) = &block.end { Some(condition) } else { None };
+        let passed = block.end.edges().iter().flat_map(|edge| &edge.args);
+        let uses = block.stmts.iter().flat_map(|stmt| &stmt.args).chain(passed).chain(condition);
+        used.extend(uses.copied().filter(|&value| owners[value].expand().is_some_and(|owner| owner != id)));
+    }
+    used
+}
+
+/// Skips blocks that only pass values on, joins blocks that always run together, and lays out the rest with the cold ones last. It follows
 /// [`values`], so a block with one way in has no parameters.
 pub(super) fn blocks(function: &mut Function) {
+    let far_used = used_outside_their_blocks(function);
     // Backwards, so that a chain of empty blocks is skipped in one step.
     for &id in function.layout.iter().rev() {
         let mut end = std::mem::take(&mut function.blocks[id].end);
         for edge in end.edges_mut() {
             let target = &function.blocks[edge.to];
-            if let (End::Jump(onward), [], []) = (&target.end, &target.params[..], &target.stmts[..]) {
-                *edge = onward.clone();
+            if let (End::Jump(onward), []) = (&target.end, &target.stmts[..])
+                && !target.params.iter().any(|&param| far_used.contains(param))
+            {
+                let passed: FxHashMap<_, _> = target.params.iter().zip(&edge.args).collect();
+                let args = onward.args.iter().map(|arg| **passed.get(arg).unwrap_or(&arg)).collect();
+                *edge = Edge { to: onward.to, args };
             }
         }
         function.blocks[id].end = end;
