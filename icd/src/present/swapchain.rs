@@ -1,6 +1,5 @@
 //! Swapchains: images that go round from the program, through the queue, and back.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -20,7 +19,7 @@ pub struct Swapchain {
     queue: Arc<Queue>,
     images: Vec<vk::Image>,
     /// The images that the program does not hold, oldest first, each with the value of `shown` that frees it.
-    returned: VecDeque<(u32, u64)>,
+    returned: Vec<(u32, u64)>,
     /// How many images have been presented, and how many of those the queue has shown.
     presented: u64,
     shown: Counter,
@@ -49,7 +48,7 @@ impl Swapchain {
         let mut swapchain = Self {
             queue: device.get().queue.clone(),
             images: Vec::new(),
-            returned: (0..info.min_image_count).map(|index| (index, 0)).collect(),
+            returned: (0..info.min_image_count).rev().map(|index| (index, 0)).collect(),
             presented: 0,
             shown: Counter::new(0),
             output,
@@ -85,12 +84,13 @@ impl Swapchain {
         if self.status() == vk::Result::ERROR_SURFACE_LOST_KHR {
             return Ok(self.status());
         }
-        let oldest = self.returned.front().copied();
-        let waited = self.queue.wait(timeout, || oldest.is_some_and(|(_, turn)| self.shown.value() >= turn))?;
-        let Some((index, _)) = self.returned.pop_front_if(|_| waited == vk::Result::SUCCESS) else {
+        // The one that was shown last is the likeliest to be in the cache.
+        let last_free = || self.returned.iter().rposition(|&(_, turn)| self.shown.value() >= turn);
+        let _ = self.queue.wait(timeout, || last_free().is_some())?;
+        let Some(position) = last_free() else {
             return Ok(if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT });
         };
-        *out = index;
+        *out = self.returned.remove(position).0;
         if let Some(fence) = fence.try_get() {
             self.queue.signal(fence, 1);
         }
@@ -111,7 +111,7 @@ impl Swapchain {
         let signals = smallvec![(self.shown.clone(), turn)];
         self.queue.submit(Submission { work: show.into_iter().collect(), signals, ..Submission::default() })?;
         self.presented = turn;
-        self.returned.push_back((index, turn));
+        self.returned.push((index, turn));
         Ok(self.status())
     }
 }

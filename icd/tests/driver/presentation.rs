@@ -158,7 +158,7 @@ fn shown(x: &XCBConnection, window: u32) -> Vec<u32> {
 }
 
 #[test]
-fn images_come_back_in_the_order_that_they_were_presented() {
+fn the_image_that_was_shown_last_comes_back_first() {
     let gpu = gpu();
     let headless = ext::headless_surface::Instance::new(&entry(), &gpu.instance);
     let chain = Chain::new(&gpu, unsafe { headless.create_headless_surface(&Default::default(), None) }.unwrap());
@@ -168,7 +168,7 @@ fn images_come_back_in_the_order_that_they_were_presented() {
     );
     chain.present(1);
     chain.present(0);
-    assert_eq!([0, 0].map(|timeout| chain.acquire(timeout)), [Ok((1, false)), Ok((0, false))]);
+    assert_eq!([0, 0].map(|timeout| chain.acquire(timeout)), [Ok((0, false)), Ok((1, false))]);
 }
 
 #[test]
