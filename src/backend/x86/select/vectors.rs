@@ -50,12 +50,9 @@ impl Selector<'_> {
             (Inst::Splat, &[scalar]) => self.splat(reg, scalar),
             (Inst::SortHalves, &[a]) => {
                 let result = self.write(reg);
-                self.sort_halves(result, a);
+                self.sort_halves(result, a, Half::Low);
             }
-            (Inst::WidenHalves(half), &[a]) => {
-                let (result, sorted) = (self.write(reg), self.read(a));
-                self.widen_halves(result, sorted, usize::from(half == Half::High));
-            }
+            (Inst::WidenHalves(half), &[sorted]) => self.widen_halves(reg, sorted, half),
             _ if self.double_shuffle(reg) || self.ternary_logic(reg) || self.maskable(Target::Plain(reg), reg) => {}
             (Inst::Op(op, _), args) => self.vector_op(reg, op, args),
             (inst, _) => unreachable!("{inst:?} gives no vector"),
@@ -293,17 +290,24 @@ impl Selector<'_> {
         put!(self, SWIZZLE, self.write(reg), even, pattern([0, 2, 1, 3]));
     }
 
-    fn sort_halves(&mut self, result: Var, a: Reg) {
+    /// Puts the `first` half of each word in the lower quad, and the other in the upper.
+    fn sort_halves(&mut self, result: Var, a: Reg, first: Half) {
         let bytes: [u8; 32] =
             std::array::from_fn(|index| (index / 2 % QUAD * WORD_SIZE + index / 8 % 2 * 2 + index % 2) as u8);
+        let order = if first == Half::Low { [0, 2, 1, 3] } else { [1, 3, 0, 2] };
         put!(self, PERMUTE_BYTES, result, self.read(a), self.constant(&bytemuck::cast::<_, [u32; 8]>(bytes)));
-        put!(self, VEX_Vpermq_ymm_ymmm256_imm8, result, result, pattern([0, 2, 1, 3]));
+        put!(self, VEX_Vpermq_ymm_ymmm256_imm8, result, result, pattern(order));
     }
 
-    fn widen_halves(&mut self, result: Var, sorted: Var, half: usize) {
-        let halves = if half == 0 { sorted } else { result }.sized(Size::Xmm);
-        if half > 0 {
-            put!(self, EXTRACT_QUAD, halves, sorted, 1u8);
+    fn widen_halves(&mut self, reg: Reg, sorted: Reg, half: Half) {
+        let result = self.write(reg);
+        let mut halves = result.sized(Size::Xmm);
+        if self.can_absorb(sorted) {
+            self.sort_halves(result, self.program.nodes[sorted].args[0], half);
+        } else if half == Half::High {
+            put!(self, EXTRACT_QUAD, halves, self.read(sorted), 1u8);
+        } else {
+            halves = self.read(sorted).sized(Size::Xmm);
         }
         put!(self, FROM_HALVES, result, halves);
     }
@@ -311,23 +315,24 @@ impl Selector<'_> {
     fn half_to_float(&mut self, reg: Reg, a: Reg) {
         // Picking a word's low or high half costs nothing here.
         let (a, half) = if self.is_local(a) { self.program.half_of_word(a) } else { (a, Half::Low) };
-        let half = usize::from(half == Half::High);
         let result = self.write(reg);
         let halves = result.sized(self.half());
         match (self.movable_load(a), half) {
-            (Some(Load::Widened(Element::U16)), 0) => return put!(self, FROM_HALVES, result, self.address(a)),
-            (Some(Load::Splat), _) => put!(self, BROADCAST_HALF, halves, self.address(a).plus(half * size_of::<u16>())),
-            (_, 0) if self.avx512 => put!(self, EVEX_Vpmovdw_ymmm256_k1z_zmm, halves, self.read(a)),
+            (Some(Load::Widened(Element::U16)), Half::Low) => return put!(self, FROM_HALVES, result, self.address(a)),
+            (Some(Load::Splat), _) => put!(
+                self,
+                BROADCAST_HALF,
+                halves,
+                self.address(a).plus(usize::from(half == Half::High) * size_of::<u16>())
+            ),
+            (_, Half::Low) if self.avx512 => put!(self, EVEX_Vpmovdw_ymmm256_k1z_zmm, halves, self.read(a)),
             _ if self.avx512 => {
                 let odd: [u16; 32] = std::array::from_fn(|index| 2 * index as u16 + 1);
                 let indices = self.temporary(Size::Zmm);
                 put!(self, MOVE, indices, self.constant(&bytemuck::cast::<_, [u32; 16]>(odd)));
                 put!(self, EVEX_Vpermw_zmm_k1z_zmm_zmmm512, result, indices, self.read_anywhere(a));
             }
-            _ => {
-                self.sort_halves(result, a);
-                return self.widen_halves(result, result, half);
-            }
+            _ => self.sort_halves(result, a, half),
         }
         put!(self, FROM_HALVES, result, halves);
     }
