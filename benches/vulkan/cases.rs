@@ -46,6 +46,17 @@ const SAMPLED_FORMATS: [Format; 9] = [
 /// Samples the texture as a flat picture.
 const FLAT: &str = "color = texture(picture, at);";
 
+/// Defines `AROUND(point)`, the mean of nine samples at constant offsets.
+macro_rules! around {
+    () => {
+        "
+        #define TAP(point, x, y) textureOffset(picture, point, ivec2(x, y))
+        #define ROW(point, y) (TAP(point, -1, y) + TAP(point, 0, y) + TAP(point, 1, y))
+        #define AROUND(point) (ROW(point, -1) + ROW(point, 0) + ROW(point, 1)) / 9.0
+        "
+    };
+}
+
 const BILINEAR: Texture = Texture {
     glsl: "sampler2D",
     kind: Kind::TYPE_2D,
@@ -133,6 +144,8 @@ fn sampling(table: &mut Table) {
         ("fetch", nearest, "color = texelFetch(picture, ivec2(gl_FragCoord), 0);"),
         ("integer", integer, "color = vec4(texture(picture, at) & 1u);"),
         ("depth comparison", shadow, "color = vec4(texture(picture, vec3(at, 0.75)));"),
+        ("3x3 offsets", BILINEAR, concat!(around!(), "color = AROUND(at);")),
+        ("3x3 depth comparisons", shadow, concat!(around!(), "color = vec4(AROUND(vec3(at, 0.75)));")),
         ("1D", kind("sampler1D", Kind::TYPE_1D), "color = texture(picture, at.x);"),
         ("3D", kind("sampler3D", Kind::TYPE_3D), "color = texture(picture, vec3(at, uv.x));"),
         ("array", kind("sampler2DArray", Kind::TYPE_2D_ARRAY), "color = texture(picture, vec3(at, uv.x * 3.0));"),

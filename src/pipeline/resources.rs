@@ -13,7 +13,7 @@ use quadrille_runtime::scheduler::Scheduler;
 use smallvec::{SmallVec, smallvec};
 
 use super::Compiler;
-use crate::ir::{Builder, Place, Ptr, Space, U32, Value, Values};
+use crate::ir::{Place, Ptr, Space, U32, Value, Values};
 use crate::routines::image::{self, FilterPaths, Texture};
 use crate::spirv::{Binding, ImageUse, Import, Shader};
 
@@ -239,7 +239,10 @@ impl<'a> Linker<'a> {
                 };
                 smallvec![base.value(), size.value()]
             }
-            Import::Image(image) => self.image(b, &image, [args[0], args[1]].map(|index| b.typed(index)), &args[2..]),
+            Import::Image(used) => match self.texture(&used, args) {
+                Ok(texture) => image::emit(&used.instruction, texture, &args[2..]),
+                Err([image, sampler]) => self.compiler.routines.call(b, &used.instruction, image, sampler, &args[2..]),
+            },
             _ => return None,
         })
     }
@@ -273,7 +276,11 @@ impl<'a> Linker<'a> {
         (base.eq(0).select(address(&NOTHING), base + offset.to_u64()), size.min(reach - offset))
     }
 
-    fn image(self, b: &'a Builder, used: &ImageUse, indices: [U32<'a>; 2], operands: &[Value]) -> Values {
+    /// The image and sampler that `used` names with the first two of `args`, if their keys are known; and otherwise the
+    /// addresses of their descriptors.
+    pub fn texture(self, used: &ImageUse, args: &[Value]) -> Result<Texture<'a>, [Ptr<'a>; 2]> {
+        let b = self.table.builder();
+        let indices: [U32; 2] = [args[0], args[1]].map(|index| b.typed(index));
         let pointer = |binding, index, kind, field| {
             self.single(binding, index, kind).unwrap_or_else(|| self.descriptor(binding, index).plus(field)).load()
         };
@@ -285,13 +292,8 @@ impl<'a> Linker<'a> {
         let elements =
             pair((used.image, indices[0].as_constant()), used.sampler.map(|s| (s, indices[1].as_constant())));
         let position = elements.and_then(|pair| self.resources.pairs.binary_search(&pair).ok());
-        match position.and_then(|position| self.keys.0.get(position)) {
-            Some(&(view_key, sampler_key)) => image::emit(
-                &used.instruction,
-                Texture { view_key, sampler_key, image, sampler, paths: self.paths },
-                operands,
-            ),
-            None => self.compiler.routines.call(b, &used.instruction, image, sampler, operands),
-        }
+        let &(view_key, sampler_key) =
+            position.and_then(|position| self.keys.0.get(position)).ok_or([image, sampler])?;
+        Ok(Texture { view_key, sampler_key, image, sampler, paths: self.paths })
     }
 }

@@ -33,7 +33,7 @@ pub struct Blit {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key {
-    Blit { source: ViewKey, is_volume: bool, filter: Filter, target: &'static Format },
+    Blit { source: ViewKey, filter: Filter, target: &'static Format },
     Resolve(&'static Format),
 }
 
@@ -44,8 +44,8 @@ pub struct Transfers(Variants<Key, Kernel>);
 impl Transfers {
     /// Prepares `blit` for a target of format `target`.
     pub fn blitter(&self, compiler: &Compiler, blit: &Blit, target: &'static Format) -> Result<Blitter> {
-        let source = ImageDescriptor::new(&[blit.source], Swizzle::IDENTITY);
-        let key = Key::Blit { source: source.key, is_volume: blit.is_volume, filter: blit.filter, target };
+        let source = ImageDescriptor::new(&[blit.source], Swizzle::IDENTITY, blit.is_volume);
+        let key = Key::Blit { source: source.key, filter: blit.filter, target };
         Ok(Blitter { kernel: self.kernel(compiler, key)?, blit: *blit, source })
     }
 
@@ -148,8 +148,8 @@ fn build(key: Key, lanes: Lanes) -> Function {
             let x = first + b.lane_index();
             b.when(x.lt(width), || {
                 let words = match key {
-                    Key::Blit { source, is_volume, filter, .. } => {
-                        format::encode(format, sample(argument, source, is_volume, filter, [x, y]))
+                    Key::Blit { source, filter, .. } => {
+                        format::encode(format, sample(argument, source, filter, [x, y]))
                     }
                     Key::Resolve(_) => average(argument, format, [x, y]),
                 };
@@ -171,13 +171,7 @@ fn place<'b>(argument: Ptr<'b>, band: usize, format: &Format, [x, y]: [U32<'b>; 
 }
 
 /// Vulkan, "Image Copies With Scaling".
-fn sample<'b>(
-    argument: Ptr<'b>,
-    view_key: ViewKey,
-    is_volume: bool,
-    filter: Filter,
-    [x, y]: [U32<'b>; 2],
-) -> Texel<'b> {
+fn sample<'b>(argument: Ptr<'b>, view_key: ViewKey, filter: Filter, [x, y]: [U32<'b>; 2]) -> Texel<'b> {
     let b = argument.builder();
     let mut point: [F32; 3] = std::array::from_fn(|axis| {
         let field = |array: usize| array + axis * size_of::<u32>();
@@ -186,6 +180,7 @@ fn sample<'b>(
             .map(|at| argument.field::<f32>(field(at)));
         (texel.signed().to_f32() + 0.5).mul_add(step, origin)
     });
+    let is_volume = view_key.is_volume;
     if !is_volume {
         point[2] = point[2].floor();
     }

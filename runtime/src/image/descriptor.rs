@@ -33,11 +33,14 @@ pub struct ViewKey {
     pub swizzle: [Swizzle; 4],
     /// Whether there is more than one level.
     pub mipmapped: bool,
+    /// Whether it is of a 3D image, whose [layout](super::Layout) has room for a slice after the last.
+    pub is_volume: bool,
 }
 
 impl ViewKey {
     /// The key of the null descriptor.
-    pub const NULL: Self = Self { format: vk::Format::UNDEFINED, swizzle: Swizzle::IDENTITY, mipmapped: false };
+    pub const NULL: Self =
+        Self { format: vk::Format::UNDEFINED, swizzle: Swizzle::IDENTITY, mipmapped: false, is_volume: false };
 }
 
 /// One mip level of a view. The first four fields are all that 2D sampling needs, and load as one vector.
@@ -100,14 +103,14 @@ impl ImageDescriptor {
     }
 
     /// Describes `levels`, which are one or more surfaces of one image, in order of their addresses.
-    pub fn new(levels: &[Surface], swizzle: [Swizzle; 4]) -> Self {
+    pub fn new(levels: &[Surface], swizzle: [Swizzle; 4], is_volume: bool) -> Self {
         let first = &levels[0];
         let mut descriptor = Self {
             base: first.base,
             level_count: levels.len() as u32,
             samples: first.samples,
             sample_pitch: first.sample_pitch as u32,
-            key: ViewKey { format: first.format.id, swizzle, mipmapped: levels.len() > 1 },
+            key: ViewKey { format: first.format.id, swizzle, mipmapped: levels.len() > 1, is_volume },
             levels: NULL.levels,
             decoded: None,
         };

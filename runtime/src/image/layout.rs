@@ -2,6 +2,9 @@
 //!
 //! An image is a run of planes, a plane a run of mip levels, a level a run of slices (array layers, or the depth of a
 //! 3D image), a slice a run of samples, and a sample a run of rows.
+//!
+//! A filter loads the row and the depth slice after the one that it is in, even where that is the last and they have no
+//! weight. So a plane has room for one more of each behind every level that has several.
 
 use ash::vk;
 use smallvec::SmallVec;
@@ -195,6 +198,7 @@ impl Layout {
     fn push_plane(&mut self, format: &'static Format, decoded_from: Option<&'static Format>) {
         let mut levels = Vec::with_capacity(self.info.levels as usize);
         let size = if decoded_from.is_some() { &mut self.decoded_size } else { &mut self.size };
+        let mut readable = 0;
         for level in 0..self.info.levels {
             let [width, height, depth] = format.blocks(self.info.level_extent(level));
             let slices = depth * self.info.layers;
@@ -207,8 +211,11 @@ impl Layout {
             let sample_pitch = row_pitch * u64::from(height);
             let slice_pitch = sample_pitch * u64::from(self.info.samples);
             levels.push(Level { offset: *size, extent: [width, height, slices], row_pitch, sample_pitch, slice_pitch });
-            *size += (slice_pitch * u64::from(slices)).next_multiple_of(ALIGNMENT);
+            let end = *size + slice_pitch * u64::from(slices);
+            readable = readable.max(end + u64::from(height > 1) * row_pitch + u64::from(depth > 1) * slice_pitch);
+            *size = end.next_multiple_of(ALIGNMENT);
         }
+        *size = readable.next_multiple_of(ALIGNMENT);
         self.planes.push(Plane { format, decoded_from, levels });
     }
 
@@ -254,5 +261,22 @@ impl Layout {
     /// The decoded copies of a compressed image.
     pub fn decoded_planes(&self) -> impl Iterator<Item = &Plane> {
         self.planes.iter().filter(|plane| plane.decoded_from.is_some())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_level_is_followed_by_the_row_and_the_slice_that_a_filter_loads() {
+        let size = |info: ImageInfo| Layout::new(&info).unwrap().size();
+        let format = vk::Format::R32_SFLOAT;
+        assert_eq!(size(ImageInfo::new_1d(format, 16)), 64);
+        assert_eq!(size(ImageInfo::new_2d(format, 16, 4).with_layers(2)), (2 * 4 + 1) * 64);
+        assert_eq!(size(ImageInfo::new_3d(format, [16, 4, 2])), (3 * 4 + 1) * 64);
+        // Smaller levels serve as room, if there are enough.
+        assert_eq!(size(ImageInfo::new_2d(format, 16, 16).with_mipmaps()), (16 + 4 + 3) * 64);
+        assert_eq!(size(ImageInfo { levels: 2, ..ImageInfo::new_3d(format, [16, 4, 2]) }), (3 * 4 + 1) * 64);
     }
 }

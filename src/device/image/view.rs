@@ -96,7 +96,8 @@ impl ImageView {
         let is_missing = |source| source == Swizzle::A && format.decodes_with_padding();
         let swizzle = info.swizzle.map(|source| if is_missing(source) { Swizzle::One } else { source });
         let decoded = image.decoded().filter(|_| format.codec().is_some()).cloned();
-        let descriptor = ImageDescriptor { decoded, ..ImageDescriptor::new(&levels, swizzle) };
+        let is_volume = image.info().image_type == vk::ImageType::TYPE_3D;
+        let descriptor = ImageDescriptor { decoded, ..ImageDescriptor::new(&levels, swizzle, is_volume) };
         Ok(Self(Arc::new(Shared { image: image.clone(), info: info.clone(), surfaces, descriptor })))
     }
 
@@ -146,7 +147,7 @@ impl TexelView {
         let descriptor = if width == 0 {
             ImageDescriptor::null().clone()
         } else {
-            ImageDescriptor::new(&[texels], Swizzle::IDENTITY)
+            ImageDescriptor::new(&[texels], Swizzle::IDENTITY, false)
         };
         Ok(Self(Arc::new((descriptor, buffer.clone()))))
     }

@@ -25,7 +25,7 @@ pub trait Rewrite: Sized {
 impl Rewrite for () {}
 
 /// Offers each instruction but the constructs to a closure.
-struct Replace<F>(F);
+pub struct Replace<F>(pub F);
 
 impl<F: FnMut(Inst, &[Value]) -> Option<Values>> Rewrite for Replace<F> {
     fn statement(&mut self, copier: &mut Copier, stmt: &Stmt) -> Values {

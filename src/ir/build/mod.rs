@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use self::control::Frame;
-pub use self::copy::{Copier, Rewrite};
+pub use self::copy::{Copier, Replace, Rewrite};
 pub use self::place::{Place, Storable};
 pub use self::structured::{Bundle, Exit, Variable};
 pub use self::typed::*;

@@ -5,6 +5,7 @@
 
 mod fragment;
 mod linkage;
+mod neighbours;
 pub mod resolve;
 mod shortcuts;
 mod stage;

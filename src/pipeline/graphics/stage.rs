@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
+use super::neighbours::Neighbours;
 use crate::Result;
-use crate::ir::{Builder, Inst, Ptr, Scalar, Type, U32, Val, Value, Values};
+use crate::ir::{Builder, Copier, Function, Inst, Ptr, Replace, Scalar, Type, U32, Val, Value, Values};
 use crate::pipeline::{Compiler, ImageKeys, Optimised, Resources};
 use crate::routines::image::FilterPaths;
 use crate::spirv::{Import, Output, Shader};
@@ -47,7 +48,7 @@ impl Stage {
             }
         }
         let mut values = FxHashMap::default();
-        b.inline(&self.shader.function, |inst, args| {
+        let link = Replace(|inst, args: &[Value]| {
             let Inst::Import(id, _) = inst else { return None };
             let import = &self.shader.imports[id];
             if let Import::Output(output) = import {
@@ -56,6 +57,7 @@ impl Stage {
             }
             linker.import(import, args).or_else(|| Some(smallvec![as_type(b, input(import, args), types[&id])]))
         });
+        Copier::new(b, &self.shader.function).region(&mut Neighbours::new(&self.shader, linker, link), Function::BODY);
         Outputs { builder: b, values }
     }
 }

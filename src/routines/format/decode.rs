@@ -23,9 +23,8 @@ pub fn decode_channel<'b>(format: &Format, words: &[U32<'b>], index: usize) -> U
         Numeric::Sint => signed().unsigned(),
         Numeric::Uscaled => unsigned().signed().to_f32().to_bits(),
         Numeric::Sscaled => signed().to_f32().to_bits(),
-        Numeric::Srgb if index < 3 => srgb::to_linear(unsigned()).to_bits(),
-        Numeric::Unorm | Numeric::Srgb => normalise(unsigned().signed(), channel.max()).to_bits(),
-        Numeric::Snorm => normalise(signed(), channel.max() >> 1).max(-1.0).to_bits(),
+        Numeric::Unorm | Numeric::Srgb => decode_blend(format, index, |units| units(words)).to_bits(),
+        Numeric::Snorm => normalise(signed().to_f32(), channel.max() >> 1).max(-1.0).to_bits(),
         Numeric::Sfloat if channel.bits == 32 => unsigned(),
         Numeric::Sfloat => unsigned().half_to_f32().to_bits(),
         Numeric::Ufloat => (unsigned() << (HALF_MANTISSA_BITS + EXPONENT_BITS - channel.bits)).half_to_f32().to_bits(),
@@ -33,6 +32,21 @@ pub fn decode_channel<'b>(format: &Format, words: &[U32<'b>], index: usize) -> U
             let exponent = (words[0] >> (32 - EXPONENT_BITS)) + (FLOAT_BIAS - SHARED_EXPONENT_BIAS);
             (unsigned().signed().to_f32() * (exponent << FLOAT_MANTISSA_BITS).bitcast::<f32>()).to_bits()
         }
+    }
+}
+
+/// One channel of a weighted mean of `UNORM` or sRGB texels. `blend` is given a function that decodes the channel but for
+/// any factor, which is then applied once.
+pub fn decode_blend<'b>(
+    format: &Format,
+    index: usize,
+    blend: impl FnOnce(&dyn Fn(&[U32<'b>]) -> F32<'b>) -> F32<'b>,
+) -> F32<'b> {
+    let channel = format.channels[index].expect("the format has the channel");
+    if format.numeric == Numeric::Srgb && index < 3 {
+        blend(&|words| srgb::to_linear(field(channel, words)))
+    } else {
+        normalise(blend(&|words| field(channel, words).signed().to_f32()), channel.max())
     }
 }
 
@@ -61,11 +75,7 @@ fn signed_field<'b>(channel: Channel, words: &[U32<'b>]) -> I32<'b> {
 }
 
 /// `value / max`. Multiplying by the reciprocal is as good where `max` still gives one and there are bits to spare.
-fn normalise(value: I32<'_>, max: u32) -> F32<'_> {
+fn normalise(value: F32<'_>, max: u32) -> F32<'_> {
     let reciprocal = 1.0 / max as f32;
-    if max <= u16::MAX.into() && max as f32 * reciprocal == 1.0 {
-        value.to_f32() * reciprocal
-    } else {
-        value.to_f32() / max as f32
-    }
+    if max <= u16::MAX.into() && max as f32 * reciprocal == 1.0 { value * reciprocal } else { value / max as f32 }
 }

@@ -83,8 +83,13 @@ impl<'b> Axis<'b> {
         match (self.wrap, self.offset) {
             (Wrap::Repeat, None) => self.inside(position.to_i32().unsigned().min(self.last())),
             (Wrap::ClampToEdge, None) => self.inside(position.clamp(0.0, self.edge()).to_i32().unsigned()),
-            _ => self.wrapped(self.with_offset(position.clamp(-FAR, FAR).floor().to_i32())),
+            _ => self.wrapped(self.nearest_unwrapped()),
         }
+    }
+
+    /// The index of that texel, before wrapping.
+    pub fn nearest_unwrapped(self) -> I32<'b> {
+        self.with_offset((self.reduced() * self.scale()).clamp(-FAR, FAR).floor().to_i32())
     }
 
     /// The texels to blend, where one without weight may be any bits.
@@ -92,9 +97,9 @@ impl<'b> Axis<'b> {
         if self.wrap != Wrap::ClampToEdge {
             return self.exact();
         }
-        // Clamping the position serves for both taps.
+        // Clamping the position serves for both taps. Rounding it first makes the weights the same at every offset.
         let shift = self.offset.map(|offset| offset.to_f32() * ONE as f32);
-        let position = shift.map_or(self.fixed_position(), |shift| self.fixed_position() + shift);
+        let position = shift.map_or(self.fixed_position(), |shift| self.fixed_position().round_even() + shift);
         let position = position.clamp(0.0, self.edge() * ONE as f32).to_nearest_i32().unsigned();
         let first = position >> SUBTEXEL_BITS;
         let taps = [first, (first + 1).min(self.last())].map(|index| self.inside(index));
@@ -117,6 +122,16 @@ impl<'b> Axis<'b> {
             Wrap::MirroredRepeat | Wrap::MirrorClampToEdge => Adjacency::Unknown,
         };
         Span { taps: [first, first + 1].map(|index| self.wrapped(index)), position, adjacency }
+    }
+
+    /// The texels to blend, for a caller that knows them to be within the image.
+    pub fn inner(self) -> Span<'b> {
+        let (first, position) = self.unwrapped();
+        Span {
+            taps: [first, first + 1].map(|index| self.inside(index.unsigned())),
+            position,
+            adjacency: Adjacency::NextOrSame,
+        }
     }
 
     /// The index of the first texel to blend, before wrapping, and the [position](Span::position).

@@ -3,11 +3,11 @@
 use std::iter::zip;
 
 use quadrille_runtime::format::Numeric;
-use quadrille_runtime::image::{Reduction, SUBTEXEL_BITS};
+use quadrille_runtime::image::{Reduction, SUBTEXEL_BITS, Wrap};
 use smallvec::{SmallVec, smallvec};
 
 use super::axis::{ONE, Span, float};
-use super::footprint::Footprint;
+use super::footprint::{Footprint, Texels, choose};
 use super::view::{Sampler, View};
 use crate::ir::{Bool, F32, U32};
 use crate::routines::depth::compare;
@@ -70,7 +70,7 @@ impl<'b> Reader<'b> {
     pub fn filter(self, footprint: &Footprint<'b>) -> Color<'b> {
         let Footprint { texels, spans } = footprint;
         let averages = self.sampler.key.reduction == Reduction::Average;
-        let has_border = spans.iter().any(|span| span.taps[0].border.as_constant() != Some(false));
+        let has_border = self.has_border(spans.len());
         if self.blends_bytes() && !has_border && !spans.iter().all(Span::is_whole) {
             let mut slices = texels.chunks(4).map(|slice| self.blend_bytes(slice, spans));
             let near = slices.next().expect("a footprint has texels");
@@ -78,6 +78,13 @@ impl<'b> Reader<'b> {
         }
         if let Some(reference) = self.reference.filter(|_| averages) {
             return [self.share_passing(reference, footprint); 4];
+        }
+        if matches!(self.view.format.numeric, Numeric::Unorm | Numeric::Srgb) && averages && !has_border {
+            return self.each_channel(|channel| {
+                format::decode_blend(self.view.format, channel, |decode| {
+                    interpolate(spans, 0, &|at| decode(&texels[at]))
+                })
+            });
         }
 
         // A weight of zero would not remove an infinite texel, so one without weight reads as what changes no sum.
@@ -102,14 +109,21 @@ impl<'b> Reader<'b> {
         })
     }
 
-    /// The same, with a short way through areas of one colour if texels are dear to decode. Plots and user interfaces
-    /// are mostly such areas.
-    pub fn filter_area(self, footprint: &Footprint<'b>) -> Color<'b> {
-        if self.view.format.numeric != Numeric::Srgb {
-            return self.filter(footprint);
+    /// What `filter` gives for `count` samples among `texels`, with a short way through areas of one colour if texels are
+    /// dear to decode. Plots and user interfaces are mostly such areas.
+    pub fn unless_solid(self, texels: &[Words<'b>], count: usize, filter: impl FnOnce() -> Texels<'b>) -> Texels<'b> {
+        if self.view.format.numeric != Numeric::Srgb || self.has_border(2) {
+            return filter();
         }
-        let (is_solid, solid) = footprint.as_solid();
-        is_solid.builder().choose(is_solid.all(), || self.filter(&solid), || self.filter(footprint))
+        let (b, first) = (self.view.descriptor.builder(), &texels[0]);
+        let matches = texels.iter().flat_map(|texel| zip(texel, first).map(|(word, &first)| word.eq(first)));
+        let is_solid = matches.fold(b.splat(true), |all, matches| all & matches);
+        choose(is_solid.all(), || smallvec![self.read(first, b.splat(false)).into(); count], filter)
+    }
+
+    /// Whether any of the first so many axes wraps to the border colour.
+    fn has_border(self, axes: usize) -> bool {
+        self.sampler.key.wrap[..axes].contains(&Wrap::ClampToBorder)
     }
 
     /// The weight of the texels that pass the comparison. Weights have so few bits that every step is exact.
@@ -119,12 +133,7 @@ impl<'b> Reader<'b> {
         let term = |position: usize, weight: F32<'b>| -> F32<'b> {
             self.passes(reference, &texels[position], footprint.is_border(position)).select(weight, 0.0)
         };
-        let mut sums: SmallVec<[F32; 4]> =
-            (0..texels.len()).step_by(2).map(|left| term(left, 1.0 - right) + term(left + 1, right)).collect();
-        for span in &spans[1..] {
-            sums = sums.chunks(2).map(|pair| (pair[1] - pair[0]).mul_add(weight(span.fraction()), pair[0])).collect();
-        }
-        sums[0]
+        interpolate(&spans[1..], 0, &|row| term(2 * row, 1.0 - right) + term(2 * row + 1, right))
     }
 
     /// Blends two slices or levels, of which the second has the weight `fraction`.
@@ -170,6 +179,17 @@ impl<'b> Reader<'b> {
             float(value) * (1.0 / (255 * ONE) as f32)
         })
     }
+}
+
+/// Interpolates along each of `spans` between finite values, which `value` gives for each position from `first` on. Equal
+/// values give exactly that value.
+fn interpolate<'b>(spans: &[Span<'b>], first: usize, value: &dyn Fn(usize) -> F32<'b>) -> F32<'b> {
+    let Some((span, inner)) = spans.split_last() else { return value(first) };
+    let near = interpolate(inner, first, value);
+    if span.is_whole() {
+        return near;
+    }
+    (interpolate(inner, first | 1 << inner.len(), value) - near).mul_add(weight(span.fraction()), near)
 }
 
 /// The position in a footprint of each texel that may have weight, and its weight.

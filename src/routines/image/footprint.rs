@@ -6,12 +6,11 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::Vector;
 use super::axis::{Adjacency, Axis, Span, Tap};
 use super::cube::Face;
 use super::view::{Level, View};
 use super::window::Window;
-use crate::ir::{Bool, Element, Ptr, Type, Types, U32, Values};
+use crate::ir::{Bool, Element, Place, Ptr, Type, Types, U32, Values};
 use crate::routines::format::{self, Words};
 
 /// The widest texel of which two fit one load.
@@ -62,14 +61,6 @@ impl<'b> Footprint<'b> {
         Self { texels: choose(at_edge, || (0..4).map(across_edges).collect(), || texels), spans }
     }
 
-    /// Whether its texels are all alike, and the footprint that it then equals, which has only one to decode.
-    pub fn as_solid(&self) -> (Bool<'b>, Self) {
-        let first = &self.texels[0];
-        let matches = self.texels.iter().flat_map(|texel| texel.iter().zip(first).map(|(word, &first)| word.eq(first)));
-        let is_solid = matches.fold(first[0].builder().splat(true), |all, matches| all & matches);
-        (is_solid, Self { texels: smallvec![first.clone(); self.texels.len()], spans: self.spans.clone() })
-    }
-
     /// Whether the texel at `position` has any weight.
     pub fn counts(&self, position: usize) -> Bool<'b> {
         let seconds = self.spans.iter().enumerate().filter(|(axis, _)| position >> axis & 1 != 0);
@@ -93,51 +84,48 @@ struct Row<'b> {
 /// [`Footprint::load`] with no window.
 fn load_each_lane<'b>(view: View<'b>, level: &Level<'b>, spans: &[Span<'b>], slice: U32<'b>) -> Texels<'b> {
     let start = Row { base: view.base(), offset: level.row(slice.builder().splat(0), slice) };
-    let (mut rows, mut moved_back): (SmallVec<[_; 4]>, Vector<_>) = (smallvec![start], Vector::new());
+    let mut rows: SmallVec<[_; 4]> = smallvec![start];
     for (axis, pitch) in (1..spans.len()).zip([level.row_pitch, level.slice_pitch]) {
-        let (span, last) = (&spans[axis], level.extent[axis] - 1);
+        let (span, has_spare) = (&spans[axis], axis == 1 || view.key.is_volume);
         let [first, second] = span.indices();
         let at = |index: U32<'b>| move |&row: &Row<'b>| Row { offset: row.offset + index * pitch, ..row };
-        if level.is_first() && span.adjacency == Adjacency::NextOrIdle && !span.is_whole() {
-            // The second row has the first's offsets, from a later base. No row follows the last, so lanes that are
-            // there start a row earlier.
-            let step = last.min(1);
-            let inner = first.min(last - step);
-            rows = rows.iter().map(at(inner)).collect();
-            rows.extend(rows.clone().iter().map(|&row| Row { base: row.base + (step * pitch).to_u64(), ..row }));
-            moved_back.push((1 << axis, inner.eq(first)));
+        let firsts = rows.iter().map(at(first));
+        rows = if level.is_first() && has_spare && span.adjacency == Adjacency::NextOrIdle && !span.is_whole() {
+            // The second row has the first's offsets, from a later base. The layout has room for it after the last.
+            let step = ((level.extent[axis] - 1).min(1) * pitch).to_u64();
+            firsts.clone().chain(firsts.map(|row| Row { base: row.base + step, ..row })).collect()
         } else {
-            rows = rows.iter().map(at(first)).chain(rows.iter().map(at(second))).collect();
-        }
+            firsts.chain(rows.iter().map(at(second))).collect()
+        };
     }
-    let mut texels = load_pairs(view, &rows, &spans[0]);
-    for (bit, stayed) in moved_back {
-        for position in (0..texels.len()).filter(|position| position & bit == 0) {
-            texels[position] = select(stayed, &texels[position], &texels[position | bit]);
-        }
-    }
-    texels
+    load_pairs(view, &rows, &spans[0])
+}
+
+/// `count` adjacent texels from each of `places`. Their size is a power of two, and together they fit one load. After an
+/// image's last texel this reads the slack that all memory has.
+pub(super) fn load_run<'b>(view: View<'b>, places: &[Place<'b>], count: u32) -> SmallVec<[Texels<'b>; 4]> {
+    let (b, bytes) = (view.descriptor.builder(), view.format.bytes);
+    let load = |place: &Place<'b>| place.load_elements(Element::I32, (count * bytes).div_ceil(4) as usize);
+    // With nothing between them, loads at the same offsets are made together.
+    let runs: SmallVec<[Values; 4]> = places.iter().map(load).collect();
+    let texel = |run: &Values, start: u32| {
+        let words = run[start as usize / 4..][..view.format.words()].iter();
+        words.map(|&word| b.typed::<u32>(word) >> (start % 4 * 8)).collect()
+    };
+    runs.iter().map(|run| (0..count).map(|index| texel(run, index * bytes)).collect()).collect()
 }
 
 /// The two texels of `span` in each of `rows`.
 fn load_pairs<'b>(view: View<'b>, rows: &[Row<'b>], span: &Span<'b>) -> Texels<'b> {
     let (b, bytes, [left, right]) = (span.position.builder(), view.format.bytes, span.indices());
-    let texel = |row: Row<'b>, column| view.texel_from(row.base, row.offset, column);
+    let texel = |row: Row<'b>, column: U32<'b>| view.texel_from(row.base, row.offset + column * bytes);
     let single = |row, column| format::load(b, view.format, texel(row, column));
     if span.is_whole() || span.adjacency == Adjacency::Unknown || !bytes.is_power_of_two() || bytes > MAX_PAIRED_BYTES {
         return rows.iter().flat_map(|&row| [single(row, left), single(row, right)]).collect();
     }
-    // After an image's last texel this reads the slack that all memory has.
-    let load = |&row| texel(row, left).load_elements(Element::I32, (2 * bytes).div_ceil(4) as usize);
-    // With nothing between them, loads at the same offsets are made together.
-    let pairs: SmallVec<[Values; 4]> = rows.iter().map(load).collect();
-    let split = |values: &Values| -> (Words, Words) {
-        match values.iter().map(|&value| b.typed::<u32>(value)).collect::<Words>().as_slice() {
-            &[both] => (smallvec![both], smallvec![both >> (8 * bytes)]),
-            words => (words[..words.len() / 2].into(), words[words.len() / 2..].into()),
-        }
-    };
-    let (firsts, nexts): (Texels, Texels) = pairs.iter().map(split).unzip();
+    let places: SmallVec<[_; 4]> = rows.iter().map(|&row| texel(row, left)).collect();
+    let pairs = load_run(view, &places, 2);
+    let (firsts, nexts): (Texels, Texels) = pairs.iter().map(|pair| (pair[0].clone(), pair[1].clone())).unzip();
     let seconds = match span.adjacency {
         Adjacency::NextOrIdle => nexts,
         Adjacency::MostlyNext => {
@@ -154,7 +142,7 @@ fn select<'b>(condition: Bool<'b>, then: &Words<'b>, otherwise: &Words<'b>) -> W
 }
 
 /// [`Builder::choose`](crate::ir::Builder::choose) for texels, whose number of words is no part of their type.
-fn choose<'b>(
+pub(super) fn choose<'b>(
     condition: Bool<'b>,
     then: impl FnOnce() -> Texels<'b>,
     otherwise: impl FnOnce() -> Texels<'b>,

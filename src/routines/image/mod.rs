@@ -11,6 +11,7 @@ mod direct;
 mod filter;
 mod footprint;
 mod lod;
+mod patch;
 mod sample;
 mod view;
 mod window;
@@ -43,6 +44,18 @@ pub struct Texture<'b> {
     pub paths: FilterPaths,
 }
 
+impl<'b> Texture<'b> {
+    /// Its view, unless that is null.
+    fn view(self) -> Option<View<'b>> {
+        let format = Format::get(self.view_key.format)?;
+        Some(View { descriptor: self.image, key: self.view_key, format, paths: self.paths })
+    }
+
+    fn sampler(self) -> Sampler<'b> {
+        Sampler { descriptor: self.sampler, key: self.sampler_key }
+    }
+}
+
 /// The cases that a filter is ready for, besides that of every lane at the centre of a texel. None changes a result.
 #[derive(Clone, Copy, Default)]
 pub struct FilterPaths {
@@ -50,6 +63,8 @@ pub struct FilterPaths {
     pub lines: bool,
     /// The lanes of each subgroup are so close that they can share a few rows of texels.
     pub windows: bool,
+    /// Samples that differ only in their offsets are so far from the edges that they can share texels and weights.
+    pub patches: bool,
     /// The texels of the pixels a few rows further down will soon be needed.
     pub looks_ahead: bool,
 }
@@ -57,11 +72,11 @@ pub struct FilterPaths {
 /// Emits `instruction` on `args`, which are its [`ImageOperands`] in order.
 pub fn emit(instruction: &ImageInstruction, texture: Texture, args: &[Value]) -> Values {
     let b = texture.image.builder();
-    let request = Request { b, instruction, operands: instruction.operands.split(args) };
+    let request = Request::new(b, instruction, args);
     if instruction.op.is_query() {
         return direct::query(&request, texture.image);
     }
-    let Some(format) = Format::get(texture.view_key.format) else {
+    let Some(view) = texture.view() else {
         let mut zeros: Values = result_types(instruction).iter().map(|&ty| b.constant(Constant::zero(ty))).collect();
         if instruction.op == ImageOp::TexelPlace {
             // Even an empty object needs a readable base.
@@ -69,8 +84,7 @@ pub fn emit(instruction: &ImageInstruction, texture: Texture, args: &[Value]) ->
         }
         return zeros;
     };
-    let view = View { descriptor: texture.image, key: texture.view_key, format, paths: texture.paths };
-    let sampling = || Sampling::new(&request, view, Sampler { descriptor: texture.sampler, key: texture.sampler_key });
+    let sampling = || Sampling::new(&request, view, texture.sampler());
     let texel = match instruction.op {
         ImageOp::Sample => sampling().sample(),
         ImageOp::Gather(component) => sampling().gather(component.into()),
@@ -82,7 +96,31 @@ pub fn emit(instruction: &ImageInstruction, texture: Texture, args: &[Value]) ->
             return Values::new();
         }
     };
-    texel.into_iter().zip(result_types(instruction)).map(|(bits, ty)| from_bits(bits, ty)).collect()
+    results(instruction, &texel)
+}
+
+/// One of some samples of a 2D image that differ in nothing but their offsets.
+pub struct Neighbour<'a> {
+    /// The instruction.
+    pub instruction: &'a ImageInstruction,
+    /// Its [`ImageOperands`] in order.
+    pub args: Values,
+    /// Its offset, which is zero if it has none.
+    pub offset: [i8; 2],
+}
+
+/// What [`emit`] gives for each of `samples`; or nothing, unless they may share [patches](FilterPaths::patches).
+pub fn emit_together(samples: &[Neighbour], texture: Texture) -> Option<Vec<Values>> {
+    let (b, view) = (texture.image.builder(), texture.view().filter(|_| texture.paths.patches)?);
+    let requests: Vec<_> = samples.iter().map(|sample| Request::new(b, sample.instruction, &sample.args)).collect();
+    let offsets: Vec<_> = samples.iter().map(|sample| sample.offset).collect();
+    let samplings: Vec<_> = requests.iter().map(|request| Sampling::new(request, view, texture.sampler())).collect();
+    let texels = Sampling::sample_together(&samplings, &offsets);
+    Some(texels.iter().map(|texel| results(samples[0].instruction, texel)).collect())
+}
+
+fn results(instruction: &ImageInstruction, texel: &[U32]) -> Values {
+    texel.iter().zip(result_types(instruction)).map(|(&bits, ty)| from_bits(bits, ty)).collect()
 }
 
 /// The types of an instruction's results.
@@ -124,7 +162,11 @@ struct Request<'b, 'a> {
     operands: ImageOperands<&'a [Value]>,
 }
 
-impl<'b> Request<'b, '_> {
+impl<'b, 'a> Request<'b, 'a> {
+    fn new(b: &'b Builder, instruction: &'a ImageInstruction, args: &'a [Value]) -> Self {
+        Self { b, instruction, operands: instruction.operands.split(args) }
+    }
+
     /// One value of an operand, if it has so many, as a `T`.
     fn get<T: Scalar>(&self, operand: &[Value], index: usize) -> Option<Val<'b, T>> {
         operand.get(index).map(|&value| to_bits(self.b, value).bitcast())

@@ -1,18 +1,21 @@
 //! Sampling, gathering and the level-of-detail query: the stages put together.
 
 use quadrille_runtime::image::{Filter, Reduction, SamplerKey, Wrap};
+use smallvec::smallvec;
 
 use super::axis::{Axis, ONE, Span, Tap, float};
 use super::cube::{FACES, Face};
 use super::filter::{Color, Reader};
-use super::footprint::Footprint;
+use super::footprint::{Footprint, Texels, choose};
 use super::lod::{Depth, Gradients, Line, Lod, implicit_gradients};
+use super::patch::Patch;
 use super::view::{Level, Sampler, View};
-use super::{Request, Vector};
-use crate::ir::{F32, U32, Value};
-use crate::routines::format::{self, Texel};
+use super::{FilterPaths, Request, Vector};
+use crate::ir::{Access, F32, U32, Value};
+use crate::routines::format::{self, Texel, Words};
 
 /// A point of an image that an instruction samples.
+#[derive(Clone)]
 pub(super) struct Sampling<'b, 'a> {
     request: &'a Request<'b, 'a>,
     reader: Reader<'b>,
@@ -63,12 +66,53 @@ impl<'b, 'a> Sampling<'b, 'a> {
 
     /// The filtered texel, or the filtered comparison in its first component.
     pub fn sample(&self) -> Texel<'b> {
+        self.swizzle(self.filtered().map(F32::to_bits))
+    }
+
+    /// What [`sample`](Self::sample) gives for each of `samples`, which differ in nothing but their `offsets`.
+    pub fn sample_together(samples: &[Self], offsets: &[[i8; 2]]) -> Vec<Texel<'b>> {
+        // This is mostly for the image's edges, which do not repay more code.
+        let plain =
+            Reader { view: View { paths: FilterPaths::default(), ..samples[0].reader.view }, ..samples[0].reader };
+        let apart =
+            || samples.iter().map(|sample| to_words(Self { reader: plain, ..sample.clone() }.filtered())).collect();
+        let colors = samples[0].filtered_around(offsets, apart);
+        colors.iter().map(|color| samples[0].swizzle(std::array::from_fn(|channel| color[channel]))).collect()
+    }
+
+    fn filtered(&self) -> Color<'b> {
         let (lod, depth) = self.lod();
-        let color = match &lod.line {
+        match &lod.line {
             Some(line) => self.along(line, depth),
             None => self.at(&self.point, depth),
+        }
+    }
+
+    /// What [`filtered`](Self::filtered) gives with each of `offsets` in place of the instruction's. Where they cannot share
+    /// a [`Patch`], that is left to `apart`.
+    fn filtered_around(&self, offsets: &[[i8; 2]], apart: impl FnOnce() -> Texels<'b>) -> Texels<'b> {
+        let (b, reader, (lod, depth)) = (self.request.b, self.reader, self.lod());
+        let (view, SamplerKey { mag, min, mip, .. }) = (reader.view, reader.sampler.key);
+        if lod.line.is_some() || !view.format.bytes.is_power_of_two() || view.format.words() > Access::MAX_COUNT {
+            return apart();
+        }
+        let level = view.first_level();
+        let axes = self.axes(&level, &self.point, &[]);
+        let axes = [axes[0], axes[1]];
+        let (centre, side) = match mag {
+            Filter::Nearest => (axes.map(Axis::nearest_unwrapped), 1),
+            Filter::Linear => (axes.map(|axis| axis.unwrapped().0), 2),
         };
-        self.swizzle(color.map(F32::to_bits))
+        let patch = Patch::around(reader, centre, self.slice_in(&level), offsets, side);
+        let together = || match mag {
+            Filter::Nearest => patch.blend_each([0; 2], |texels| reader.read(&texels[0], b.splat(false)).into()),
+            Filter::Linear => self.by_fractions(axes.map(Axis::inner), |spans| {
+                let filter = |texels| to_words(reader.filter(&Footprint { texels, spans: spans[..].into() }));
+                patch.blend_each(spans.map(|span| (!span.is_whole()).into()), filter)
+            }),
+        };
+        let is_first = (depth.fixed.eq(0) | mip.is_none()) & (!depth.minified | (mag == min));
+        choose((patch.is_inside & is_first).all(), together, apart)
     }
 
     /// Vulkan, "Texel Gathering".
@@ -151,7 +195,7 @@ impl<'b, 'a> Sampling<'b, 'a> {
     }
 
     fn in_level(&self, point: &[F32<'b>], index: U32<'b>, filter: Filter) -> Color<'b> {
-        let (b, reader) = (self.request.b, self.reader);
+        let reader = self.reader;
         let level = reader.view.level(index);
         let axes = self.axes(&level, point, self.request.operands.offsets);
         let look_ahead = |taps: &[Tap<'b>]| {
@@ -166,21 +210,34 @@ impl<'b, 'a> Sampling<'b, 'a> {
         }
         let spans: Vector<_> = axes.iter().map(|axis| axis.linear()).collect();
         look_ahead(&spans.iter().map(|span| span.taps[0]).collect::<Vector<_>>());
-        let blend = |spans: &[Span<'b>]| reader.filter(&self.footprint(&level, &axes, spans));
-        let is_flat = level.is_first() && self.face.is_none() && reader.reference.is_none();
-        let (true, &[across, down]) = (is_flat, &spans[..]) else { return blend(&spans) };
+        let is_flat = level.is_first() && self.face.is_none();
+        let (true, &[across, down]) = (is_flat, &spans[..]) else {
+            return reader.filter(&self.footprint(&level, &axes, &spans));
+        };
+        let blend = |spans: [Span<'b>; 2]| {
+            let footprint = self.footprint(&level, &axes, &spans);
+            let filter = || smallvec![to_words(reader.filter(&footprint))];
+            let is_area = reader.view.paths.lines && !spans.iter().any(Span::is_whole);
+            if is_area { reader.unless_solid(&footprint.texels, 1, filter) } else { filter() }
+        };
+        let color = self.by_fractions([across, down], blend).remove(0);
+        std::array::from_fn(|channel| color[channel].bitcast())
+    }
 
-        // Passes over the screen often sample where some of the four texels have no weight.
+    /// Gives `blend` the spans, and tells it of any that has no fraction in any lane. Passes over the screen often
+    /// sample where some of the four texels have no weight.
+    fn by_fractions(&self, spans: [Span<'b>; 2], blend: impl Fn([Span<'b>; 2]) -> Texels<'b>) -> Texels<'b> {
+        let [across, down] = spans;
         let is_whole = |position: U32<'b>| (position & (ONE - 1)).eq(0).all();
-        if !reader.view.paths.lines {
-            let is_centre = is_whole(across.position | down.position);
-            return b.choose(is_centre, || blend(&[across.whole(), down.whole()]), || blend(&spans));
+        let (at_centre, in_area) = (|| blend(spans.map(Span::whole)), || blend(spans));
+        if self.reader.reference.is_some() {
+            return in_area();
+        } else if !self.reader.view.paths.lines {
+            return choose(is_whole(across.position | down.position), at_centre, in_area);
         }
-        let in_column = |down| blend(&[across.whole(), down]);
-        let in_row =
-            || b.choose(is_whole(across.position), || in_column(down.whole()), || blend(&[across, down.whole()]));
-        let in_area = || reader.filter_area(&self.footprint(&level, &axes, &spans));
-        b.choose(is_whole(down.position), in_row, || b.choose(is_whole(across.position), || in_column(down), in_area))
+        let in_row = || choose(is_whole(across.position), at_centre, || blend([across, down.whole()]));
+        let between_rows = || choose(is_whole(across.position), || blend([across.whole(), down]), in_area);
+        choose(is_whole(down.position), in_row, between_rows)
     }
 
     /// The offset of the texel that has a tap on each axis.
@@ -223,6 +280,11 @@ impl<'b, 'a> Sampling<'b, 'a> {
         };
         point.iter().enumerate().map(axis).collect()
     }
+}
+
+/// A colour in the form that passes through [`choose`].
+fn to_words(color: Color<'_>) -> Words<'_> {
+    color.map(F32::to_bits).into()
 }
 
 /// Turns a direction and its gradients into a position on a face and its gradients.

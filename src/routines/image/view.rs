@@ -57,12 +57,12 @@ impl<'b> View<'b> {
 
     /// The texel at `column` of the [row](Level::row) at `row`, for sampling: nothing writes it meanwhile.
     pub fn texel(self, row: U32<'b>, column: U32<'b>) -> Place<'b> {
-        self.texel_from(self.base(), row, column)
+        self.texel_from(self.base(), row + column * self.format.bytes)
     }
 
-    /// The same, with `row` counted from `base`.
-    pub fn texel_from(self, base: Ptr<'b>, row: U32<'b>, column: U32<'b>) -> Place<'b> {
-        base.place(Space::Constant).at(row + column * self.format.bytes)
+    /// The texel at `offset` from `base`, likewise.
+    pub fn texel_from(self, base: Ptr<'b>, offset: U32<'b>) -> Place<'b> {
+        base.place(Space::Constant).at(offset)
     }
 
     /// Starts to fetch what pixels a few rows down will read, where the pixels at hand read at `offset`. The CPU sees

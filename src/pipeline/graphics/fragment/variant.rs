@@ -66,6 +66,7 @@ impl FragmentStage {
         FilterPaths {
             lines: in_blocks && self.behaviour.images <= FEW_IMAGE_OPERATIONS,
             windows: in_blocks && self.compiler.lanes() > Lanes::SUBGROUP,
+            patches: in_blocks,
             looks_ahead: in_blocks
                 && self.compiler.lanes() >= Lanes::SUBGROUP
                 && self.behaviour.images <= PREFETCHED_IMAGE_OPERATIONS,
