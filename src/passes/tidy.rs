@@ -115,8 +115,8 @@ fn used_outside_their_blocks(function: &Function) -> EntitySet<Value> {
     used
 }
 
-/// Skips blocks that only pass values on, joins blocks that always run together, and lays out the rest with the cold ones last. It follows
-/// [`values`], so a block with one way in has no parameters.
+/// Skips blocks that only pass values on, joins blocks that always run together, and lays out the rest with the cold
+/// ones last. It follows [`values`], so a block with one way in has no parameters.
 pub(super) fn blocks(function: &mut Function) {
     let far_used = used_outside_their_blocks(function);
     // Backwards, so that a chain of empty blocks is skipped in one step.

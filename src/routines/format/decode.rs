@@ -35,8 +35,8 @@ pub fn decode_channel<'b>(format: &Format, words: &[U32<'b>], index: usize) -> U
     }
 }
 
-/// One channel of a weighted mean of `UNORM` or sRGB texels. `blend` is given a function that decodes the channel but for
-/// any factor, which is then applied once.
+/// One channel of a weighted mean of `UNORM` or sRGB texels. `blend` is given a function that decodes the channel but
+/// for any factor, which is then applied once.
 pub fn decode_blend<'b>(
     format: &Format,
     index: usize,

@@ -109,8 +109,8 @@ impl<'b> Reader<'b> {
         })
     }
 
-    /// What `filter` gives for `count` samples among `texels`, with a short way through areas of one colour if texels are
-    /// dear to decode. Plots and user interfaces are mostly such areas.
+    /// What `filter` gives for `count` samples among `texels`, with a short way through areas of one colour if texels
+    /// are dear to decode. Plots and user interfaces are mostly such areas.
     pub fn unless_solid(self, texels: &[Words<'b>], count: usize, filter: impl FnOnce() -> Texels<'b>) -> Texels<'b> {
         if self.view.format.numeric != Numeric::Srgb || self.has_border(2) {
             return filter();
@@ -181,8 +181,8 @@ impl<'b> Reader<'b> {
     }
 }
 
-/// Interpolates along each of `spans` between finite values, which `value` gives for each position from `first` on. Equal
-/// values give exactly that value.
+/// Interpolates along each of `spans` between finite values, which `value` gives for each position from `first` on.
+/// Equal values give exactly that value.
 fn interpolate<'b>(spans: &[Span<'b>], first: usize, value: &dyn Fn(usize) -> F32<'b>) -> F32<'b> {
     let Some((span, inner)) = spans.split_last() else { return value(first) };
     let near = interpolate(inner, first, value);

@@ -101,8 +101,8 @@ fn load_each_lane<'b>(view: View<'b>, level: &Level<'b>, spans: &[Span<'b>], sli
     load_pairs(view, &rows, &spans[0])
 }
 
-/// `count` adjacent texels from each of `places`. Their size is a power of two, and together they fit one load. After an
-/// image's last texel this reads the slack that all memory has.
+/// `count` adjacent texels from each of `places`. Their size is a power of two, and together they fit one load. After
+/// an image's last texel this reads the slack that all memory has.
 pub(super) fn load_run<'b>(view: View<'b>, places: &[Place<'b>], count: u32) -> SmallVec<[Texels<'b>; 4]> {
     let (b, bytes) = (view.descriptor.builder(), view.format.bytes);
     let load = |place: &Place<'b>| place.load_elements(Element::I32, (count * bytes).div_ceil(4) as usize);

@@ -2,8 +2,9 @@
 //!
 //! [`emit`] is the way in. Operations without a sampler address one texel and check its bounds (`direct`). Sampling
 //! follows the stages of Vulkan's "Image Operations" chapter: project onto a face (`cube`), choose levels (`lod`),
-//! wrap each coordinate (`axis`), load the texels around it (`footprint`) and combine them (`filter`);
-//! `sample` joins the stages. Every index is clamped by arithmetic, so no coordinate can lead outside the view.
+//! wrap each coordinate (`axis`), load the texels around it (`footprint`, or `patch` for several samples) and combine
+//! them (`filter`); `sample` joins the stages. Every index is clamped by arithmetic, so no coordinate can lead outside
+//! the image's memory, and no texel outside the view has any weight.
 
 mod axis;
 mod cube;

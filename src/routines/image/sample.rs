@@ -88,8 +88,8 @@ impl<'b, 'a> Sampling<'b, 'a> {
         }
     }
 
-    /// What [`filtered`](Self::filtered) gives with each of `offsets` in place of the instruction's. Where they cannot share
-    /// a [`Patch`], that is left to `apart`.
+    /// What [`filtered`](Self::filtered) gives with each of `offsets` in place of the instruction's. Where they cannot
+    /// share a [`Patch`], that is left to `apart`.
     fn filtered_around(&self, offsets: &[[i8; 2]], apart: impl FnOnce() -> Texels<'b>) -> Texels<'b> {
         let (b, reader, (lod, depth)) = (self.request.b, self.reader, self.lod());
         let (view, SamplerKey { mag, min, mip, .. }) = (reader.view, reader.sampler.key);

@@ -74,7 +74,8 @@ const WHOLE_MAPS: [[[f32; 2]; 3]; 3] = {
     ]
 };
 
-/// Checks that inlined sampling gives the general path's bits, for each size of image and map, in every format and mode.
+/// Checks that inlined sampling gives the general path's bits, for each size of image and map, in every format and
+/// mode.
 fn assert_paths_agree(cases: impl Fn(&mut Rng) -> Vec<([u32; 2], [[f32; 2]; 3])>) {
     let (device, mut random) = (eager_device(), Rng::with_seed(1));
     let pipelines = INDICES.map(|index| pipeline(&device, index));

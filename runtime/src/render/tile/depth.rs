@@ -42,8 +42,8 @@ impl DepthTest {
 #[derive(Clone, Copy, Default)]
 pub struct EarlyDepth {
     pub test: DepthTest,
-    /// What depth 1 is stored as if the attachment is normalised, and otherwise 0. The multiplication may be hoisted out
-    /// of its branch, where the payload of a `None` could be a denormal and cost hundreds of cycles.
+    /// What depth 1 is stored as if the attachment is normalised, and otherwise 0. The multiplication may be hoisted
+    /// out of its branch, where the payload of a `None` could be a denormal and cost hundreds of cycles.
     pub scale: f32,
 }
 
