@@ -202,6 +202,12 @@ impl DrawState {
     pub(super) fn fills_triangles(&self) -> bool {
         self.topology.corners == 3 && self.raster.polygon_mode == vk::PolygonMode::FILL
     }
+
+    /// Whether a sample that a nearer one of the same draw covers leaves no trace, whichever comes first.
+    pub(super) fn hides_itself(&self) -> bool {
+        let is_counted = self.occlusion.is_some() || self.statistics.is_some();
+        self.depth_test.is_some_and(|test| test.write) && self.traits.skippable && self.traits.opaque && !is_counted
+    }
 }
 
 /// The vertices and instances of one draw.

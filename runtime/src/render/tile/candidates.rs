@@ -89,13 +89,11 @@ pub fn list<S: Simd, const SAMPLES: usize, const EDGES: usize>(
         }
 
         // Whole blocks come together, so that the branch on them can be predicted.
-        let covered = Spans::new::<S, SAMPLES, EDGES, true>(simd, primitive);
-        let (whole_columns, whole_rows) =
-            (left.div_ceil(BLOCK_WIDTH)..right / BLOCK_WIDTH, top.div_ceil(2)..bottom / 2);
+        let covered = Wholes::new::<S, SAMPLES, EDGES>(simd, primitive);
         let mut wholes = [(0, 0); QUAD_ROWS];
         for row in rows.clone() {
-            let (span, whole) = (touched.within(row, columns.clone()), covered.within(row, whole_columns.clone()));
-            let whole = if whole_rows.contains(&row) && !whole.is_empty() { whole } else { span.start..span.start };
+            let (span, whole) = (touched.within(row, columns.clone()), covered.in_row(row));
+            let whole = if whole.is_empty() { span.start..span.start } else { whole };
             append(row, span.start..whole.start, 0);
             append(row, whole.end..span.end, 0);
             wholes[row % QUAD_ROWS] = (whole.start, whole.end);
@@ -105,6 +103,31 @@ pub fn list<S: Simd, const SAMPLES: usize, const EDGES: usize>(
         }
     }
     length
+}
+
+/// The blocks that a primitive is sure to cover wholly.
+pub struct Wholes {
+    spans: Spans,
+    columns: Range<usize>,
+    rows: Range<usize>,
+}
+
+impl Wholes {
+    #[inline(always)]
+    pub fn new<S: Simd, const SAMPLES: usize, const EDGES: usize>(simd: S, primitive: &Placed) -> Self {
+        let [left, top, right, bottom] = primitive.window.map(usize::from);
+        Self {
+            spans: Spans::new::<S, SAMPLES, EDGES, true>(simd, primitive),
+            columns: left.div_ceil(BLOCK_WIDTH)..right / BLOCK_WIDTH,
+            rows: top.div_ceil(2)..bottom / 2,
+        }
+    }
+
+    /// Their columns in a row of quads. If there are none, the range may end before it starts.
+    #[inline(always)]
+    pub fn in_row(&self, row: usize) -> Range<usize> {
+        if self.rows.contains(&row) { self.spans.within(row, self.columns.clone()) } else { 0..0 }
+    }
 }
 
 /// For each row of quads, the first block and the block past the last.

@@ -5,6 +5,7 @@ use fearless_simd::Simd;
 use super::candidates::{self, GROUP, MAX_CANDIDATES};
 use super::coverage::{Scan, wants_wholes};
 use super::depth::EarlyDepth;
+use super::occlusion::Horizon;
 use super::place::Placed;
 use super::queue::Segment;
 use super::{Scratch, Tile, occlusion};
@@ -61,7 +62,7 @@ impl Tile<'_> {
                     }
                 },
             );
-            let mut waiting = 0..count;
+            let (mut waiting, mut horizon) = (0..count, None);
             while !waiting.is_empty() {
                 if !self.scratch.queue.has_room(MAX_CANDIDATES) {
                     self.drain(simd);
@@ -76,11 +77,26 @@ impl Tile<'_> {
                 let (first, planes) = (queue.length, &mut planes[pass.first_planes[DEPTH]..]);
                 if state.depth_test.is_some() {
                     let (listed, list) = ((&**group, first_listed..waiting.start), &mut candidates[..length]);
-                    if occlusion::is_worthwhile(length, self.tested) {
+                    // Only a list that is full of large primitives is a reason to look for layers.
+                    let may_be_layered = first_listed == 0 && !waiting.is_empty() && state.hides_itself();
+                    let is_layered = may_be_layered && occlusion::are_layered(&group[..count]);
+                    let is_crowded = occlusion::is_worthwhile(length, self.tested);
+                    if is_layered || is_crowded {
+                        horizon = horizon.or_else(|| Horizon::new(depth));
+                    }
+                    if let Some(horizon) = &mut horizon {
                         length = apart(
                             simd,
                             #[inline(always)]
-                            || occlusion::drop_occluded(simd, depth, &planes[..SAMPLES], listed, list),
+                            || {
+                                if is_layered {
+                                    horizon.add_covers::<S, SAMPLES, EDGES>(simd, &group[..count]);
+                                }
+                                if is_crowded {
+                                    horizon.add_stored(simd, &planes[..SAMPLES]);
+                                }
+                                horizon.drop_behind(simd, listed, list)
+                            },
                         );
                     }
                     self.tested += length;
