@@ -12,6 +12,8 @@ use crate::ir::{Constant, Copier, End, Function, Inst, Kind, Label, RegionId, Re
 const LOOP_LIMIT: usize = 640;
 /// The same for a loop that indexes a slot, which may go altogether if it is unrolled.
 const SLOT_LOOP_LIMIT: usize = 4000;
+/// The most that a `for` loop's test weighs. Such a loop that runs once is unrolled whatever its body weighs.
+const TEST_LIMIT: usize = 40;
 /// The most that a function may grow by, which keeps compile time linear.
 const GROWTH_LIMIT: usize = 12_000;
 /// The weight of an import with operands: an image operation becomes far more, but its copies share much.
@@ -30,6 +32,8 @@ struct Body {
     /// With the loops inside it unrolled.
     weight: usize,
     indexes_slots: bool,
+    /// How many of its first statements are within [`TEST_LIMIT`].
+    head: usize,
 }
 
 struct Unroller {
@@ -53,6 +57,7 @@ impl Unroller {
                 Inst::Import(..) if stmt.args.len() > 1 => IMPORT_WEIGHT,
                 _ => EFFECT_WEIGHT,
             };
+            body.head += usize::from(body.weight <= TEST_LIMIT);
             body.indexes_slots |= matches!(stmt.inst, Inst::LoadSlot(_) | Inst::StoreSlot(_));
         }
         self.bodies[region] = body;
@@ -63,17 +68,17 @@ impl Unroller {
     fn rounds(&self, function: &Function, label: Label, stmt: &Stmt, outside: Outside) -> Option<usize> {
         let construct = &function.constructs[label];
         let Kind::Loop(region) = construct.kind else { return None };
-        let Body { weight, indexes_slots } = self.bodies[region];
+        let Body { weight, indexes_slots, head } = self.bodies[region];
         let most = if indexes_slots { SLOT_LOOP_LIMIT } else { LOOP_LIMIT } / weight.max(1);
 
         let mut run = Run { function, outside, known: FxHashMap::default() };
         let mut next = &stmt.args;
-        for rounds in 0..=most {
+        for rounds in 0..=most.max(1) {
             if !run.pass(&construct.params, next) {
                 break;
             }
-            if !run.repeats(region) {
-                return Some(rounds);
+            if let Some(last) = run.last_statement(region) {
+                return (rounds <= most || last < head).then_some(rounds);
             }
             next = &function.regions[region].passed;
         }
@@ -133,21 +138,21 @@ impl Run<'_> {
         constants.iter().any(Option::is_some)
     }
 
-    /// Runs the body once, and says whether lanes may go round again.
-    fn repeats(&mut self, body: RegionId) -> bool {
+    /// Runs the body once, and gives the position at which all lanes have left, unless they may go round again.
+    fn last_statement(&mut self, body: RegionId) -> Option<usize> {
         let body = &self.function.regions[body];
-        for stmt in &body.stmts {
+        for (position, stmt) in body.stmts.iter().enumerate() {
             let result = match stmt.inst {
                 Inst::Op(op) => {
                     let operands: Option<Vec<_>> = stmt.args.iter().map(|&arg| self.get(arg)).collect();
                     operands.map(|operands| op.eval(&operands))
                 }
-                Inst::Construct(label) if self.leaves(label, stmt) => return false,
+                Inst::Construct(label) if self.leaves(label, stmt) => return Some(position),
                 _ => None,
             };
             self.known.extend(stmt.results.iter().map(|&value| (value, result)));
         }
-        body.end == End::Repeat
+        (body.end != End::Repeat).then_some(body.stmts.len())
     }
 
     /// Whether a construct is an `if` that is known to take an arm that goes straight out of the loop.
