@@ -75,8 +75,12 @@ pub fn blend<'b>(
     let operands = Operands { format, source, second, constant, stored };
     let equation = |index| if index == ALPHA { blend.alpha } else { blend.color };
     if format.numeric != Numeric::Unorm {
-        let texel =
-            [0, 1, 2, 3].map(|index| operands.channel(equation(index), index, operands.destination(index), None));
+        let mix =
+            || [0, 1, 2, 3].map(|index| operands.channel(equation(index), index, operands.destination(index), None));
+        // Much that is drawn over is opaque, and then sRGB need not be decoded.
+        let is_dear = format.numeric == Numeric::Srgb && [Blend::ALPHA, Blend::PREMULTIPLIED].contains(&blend);
+        let (b, source) = (stored[0].builder(), source.map(U32::bitcast::<f32>));
+        let texel = if is_dear { b.choose(source[ALPHA].ge(1.0).all(), || source, mix) } else { mix() };
         return format::encode(format, texel.map(F32::to_bits));
     }
 

@@ -82,13 +82,18 @@ impl<'b> Reader<'b> {
         if matches!(self.view.format.numeric, Numeric::Unorm | Numeric::Srgb) && averages && !has_border {
             return self.each_channel(|channel| {
                 format::decode_blend(self.view.format, channel, |decode| {
-                    interpolate(spans, 0, &|at| decode(&texels[at]))
+                    interpolate(spans, 0, lerp, &|at| decode(&texels[at]))
                 })
             });
         }
+        let has_floats = matches!(self.view.format.numeric, Numeric::Sfloat | Numeric::Ufloat);
+        if has_floats && averages && self.view.format.channels[1].is_none() {
+            // A lone channel does not repay a weight for each texel.
+            let read = |at: usize| self.read(&texels[at], footprint.is_border(at))[0].bitcast();
+            return self.each_channel(|_| interpolate(spans, 0, lerp_any, &read));
+        }
 
         // A weight of zero would not remove an infinite texel, so one without weight reads as what changes no sum.
-        let has_floats = matches!(self.view.format.numeric, Numeric::Sfloat | Numeric::Ufloat);
         let nothing = format::encode(self.view.format, [spans[0].position.builder().splat((-0f32).to_bits()); 4]);
         let term = |(position, weight): (usize, F32<'b>)| {
             let counts = footprint.counts(position) | !(averages && has_floats);
@@ -133,7 +138,7 @@ impl<'b> Reader<'b> {
         let term = |position: usize, weight: F32<'b>| -> F32<'b> {
             self.passes(reference, &texels[position], footprint.is_border(position)).select(weight, 0.0)
         };
-        interpolate(&spans[1..], 0, &|row| term(2 * row, 1.0 - right) + term(2 * row + 1, right))
+        interpolate(&spans[1..], 0, lerp, &|row| term(2 * row, 1.0 - right) + term(2 * row + 1, right))
     }
 
     /// Blends two slices or levels, of which the second has the weight `fraction`.
@@ -181,15 +186,30 @@ impl<'b> Reader<'b> {
     }
 }
 
-/// Interpolates along each of `spans` between finite values, which `value` gives for each position from `first` on.
-/// Equal values give exactly that value.
-fn interpolate<'b>(spans: &[Span<'b>], first: usize, value: &dyn Fn(usize) -> F32<'b>) -> F32<'b> {
+/// Blends two values, of which the second has a fixed-point weight.
+type Lerp<'b> = fn([F32<'b>; 2], U32<'b>) -> F32<'b>;
+
+/// Interpolates along each of `spans` between the values that `value` gives for each position from `first` on.
+fn interpolate<'b>(spans: &[Span<'b>], first: usize, lerp: Lerp<'b>, value: &dyn Fn(usize) -> F32<'b>) -> F32<'b> {
     let Some((span, inner)) = spans.split_last() else { return value(first) };
-    let near = interpolate(inner, first, value);
+    let near = interpolate(inner, first, lerp, value);
     if span.is_whole() {
         return near;
     }
-    (interpolate(inner, first | 1 << inner.len(), value) - near).mul_add(weight(span.fraction()), near)
+    lerp([near, interpolate(inner, first | 1 << inner.len(), lerp, value)], span.fraction())
+}
+
+/// For finite values. Equal ones give exactly that value.
+fn lerp<'b>([near, far]: [F32<'b>; 2], fraction: U32<'b>) -> F32<'b> {
+    (far - near).mul_add(weight(fraction), near)
+}
+
+/// For any values. An infinity stays one, and without weight the second changes no bit of the first.
+fn lerp_any<'b>([near, far]: [F32<'b>; 2], fraction: U32<'b>) -> F32<'b> {
+    // This is +0 for no weight, so the product that is taken away leaves even -0 as it is.
+    let negated = float(fraction).mul_add(-1.0 / ONE as f32, 0.0);
+    let far: F32 = fraction.eq(0).select(0.0, far);
+    (-far).mul_add(negated, near * (negated + 1.0))
 }
 
 /// The position in a footprint of each texel that may have weight, and its weight.
