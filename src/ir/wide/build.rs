@@ -17,6 +17,8 @@ pub struct Builder {
     /// The instruction of each constant.
     known: SecondaryMap<Value, Option<Inst>>,
     constants: FxHashMap<(Inst, Class), Value>,
+    /// The operands of each select.
+    selects: FxHashMap<Value, [Value; 3]>,
     /// Pure results, each with the scope that it was made in.
     numbered: FxHashMap<(Inst, Values), (Value, usize)>,
     /// Whether each scope so far is open, and which are, innermost last.
@@ -44,6 +46,7 @@ impl Builder {
             current: entry,
             known: SecondaryMap::new(),
             constants: FxHashMap::default(),
+            selects: FxHashMap::default(),
             numbered: FxHashMap::default(),
             is_open: vec![true],
             scopes: vec![0],
@@ -235,7 +238,13 @@ impl Builder {
         let types: SmallVec<[Type; Op::MAX_ARITY]> = args.iter().map(|&arg| self.class(arg).ty()).collect();
         let ty = op.result_type(&types).unwrap_or_else(|| panic!("{op:?} does not take {types:?}"));
         let class = if matches!(self.class(args[0]), Class::Scalar(_)) { Class::Scalar(ty) } else { Class::Vector(ty) };
-        self.fold(op, args, ty).unwrap_or_else(|| self.pure(Inst::Op(op), args, class))
+        self.fold(op, args, ty).unwrap_or_else(|| {
+            let result = self.pure(Inst::Op(op), args, class);
+            if op == Op::Select {
+                self.selects.insert(result, [args[0], args[1], args[2]]);
+            }
+            result
+        })
     }
 
     /// `op(value, constant)`.
@@ -266,6 +275,12 @@ impl Builder {
             (Op::AndNot, Some(ones), _) if ones == ty.mask() => Some(self.op(Op::Not, &args[1..])),
             (Op::Select, Some(truth), _) => Some(args[2 - truth as usize]),
             (Op::Select, ..) if args[1] == args[2] => Some(args[1]),
+            (Op::Select, ..) => {
+                // A variable that changes on a condition, in the lanes of a mask.
+                let &[condition, new, _] = self.selects.get(&args[1]).filter(|inner| inner[2] == args[2])?;
+                let both = self.op(Op::And, &[args[0], condition]);
+                Some(self.op(Op::Select, &[both, new, args[2]]))
+            }
             _ => None,
         }
     }
