@@ -2,7 +2,8 @@
 
 use std::iter::zip;
 
-use quadrille_runtime::format::Numeric;
+use ash::vk::CompareOp;
+use quadrille_runtime::format::{Class, Numeric};
 use quadrille_runtime::image::{Reduction, SUBTEXEL_BITS, Wrap};
 use smallvec::{SmallVec, smallvec};
 
@@ -124,6 +125,22 @@ impl<'b> Reader<'b> {
         let matches = texels.iter().flat_map(|texel| zip(texel, first).map(|(word, &first)| word.eq(first)));
         let is_solid = matches.fold(b.splat(true), |all, matches| all & matches);
         choose(is_solid.all(), || smallvec![self.read(first, b.splat(false)).into(); count], filter)
+    }
+
+    /// The same for comparisons among `texels` inside the image, with a short way where all pass or all fail. That is
+    /// everywhere but at a shadow's edge.
+    pub fn unless_agreed(self, texels: &[Words<'b>], count: usize, filter: impl FnOnce() -> Texels<'b>) -> Texels<'b> {
+        let (format, key) = (self.view.format, self.sampler.key);
+        let is_ordered = !matches!(key.compare, CompareOp::EQUAL | CompareOp::NOT_EQUAL);
+        let applies = format.class == Class::Depth && key.reduction == Reduction::Average && is_ordered;
+        let (true, Some(reference), Some(red)) = (applies, self.reference, format.channels[0]) else { return filter() };
+        // Up to infinity's, bits are in the order of their depths, so the least and the greatest speak for all.
+        let depths = || texels.iter().map(|texel| format::field(red, texel));
+        let ends = [U32::min, U32::max].map(|pick| depths().reduce(pick).expect("there are texels"));
+        let [least, greatest] = ends.map(|bits| self.passes(reference, &[bits], bits.builder().splat(false)));
+        let is_agreed = !(least ^ greatest) & ends[1].le(f32::INFINITY.to_bits());
+        let share = || smallvec![smallvec![least.select::<f32>(1.0, 0.0).to_bits(); 4]; count];
+        choose(is_agreed.all(), share, filter)
     }
 
     /// Whether any of the first so many axes wraps to the border colour.

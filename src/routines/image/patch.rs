@@ -52,7 +52,11 @@ impl<'b> Patch<'b> {
         let texels = self.load(&self.samples.iter().flat_map(corners).collect());
         let blend = |sample| blend(corners(sample).map(|cell| texels[&cell].clone()).into());
         let all: Texels = texels.values().cloned().collect();
-        self.reader.unless_solid(&all, self.samples.len(), || self.samples.iter().map(blend).collect())
+        let (count, each) = (self.samples.len(), || self.samples.iter().map(blend).collect());
+        match self.reader.reference {
+            Some(_) if steps != [0; 2] => self.reader.unless_agreed(&all, count, each),
+            _ => self.reader.unless_solid(&all, count, each),
+        }
     }
 
     fn load(&self, cells: &BTreeSet<Cell>) -> BTreeMap<Cell, Words<'b>> {
