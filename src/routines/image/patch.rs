@@ -49,6 +49,9 @@ impl<'b> Patch<'b> {
     pub fn blend_each(&self, steps: Cell, blend: impl Fn(Texels<'b>) -> Words<'b>) -> Texels<'b> {
         let corners =
             |&[x, y]: &Cell| [0, 1, 2, 3].map(|corner| [x + corner % 2 * steps[0], y + corner / 2 * steps[1]]);
+        // Rows above the last sample's have come with earlier pixels.
+        let last = self.samples.iter().map(|cell| cell[1]).fold(0, u32::max);
+        self.reader.view.prefetch_below(&self.level, self.origin + self.level.row_pitch * last);
         let texels = self.load(&self.samples.iter().flat_map(corners).collect());
         let blend = |sample| blend(corners(sample).map(|cell| texels[&cell].clone()).into());
         let all: Texels = texels.values().cloned().collect();
