@@ -25,6 +25,9 @@ pub enum Inst {
     /// `(Bool) -> Bool`: whether the operand is true in any executing lane of the whole batch. The answer depends on
     /// the lane count, so it may only choose between paths that give the same result.
     Any,
+    /// `(I32) -> I32`: the operand in the batch's first lane, executing or not. Like [`Any`](Inst::Any), it is only for
+    /// finding a short way to the same result.
+    First,
     /// `(T) -> T` for a 32-bit `T`: lane `i` of each quad gets the value of that quad's lane `pattern[i]`.
     Swizzle([u8; 4]),
     /// `(T, I32) -> T` for a 32-bit `T`: the value in lane `index & 7` of the same subgroup.
@@ -91,7 +94,7 @@ impl Inst {
                 Effect::Pure
             }
             Load(access) if access.space == Space::Constant && access.bounds != Bounds::Executing => Effect::Pure,
-            Load(_) | Active | Any | LoadSlot(_) => Effect::Reads,
+            Load(_) | Active | Any | First | LoadSlot(_) => Effect::Reads,
             Construct(_) | Store(_) | Atomic(..) | Fence | Barrier | Abandon | StoreSlot(_) | ClearSlot(_) | Call => {
                 Effect::Writes
             }

@@ -132,7 +132,7 @@ impl<'a> Verifier<'a> {
             | (Inst::Active, [], [Bool])
             | (Inst::Any, [Bool], [Bool])
             | (Inst::Ballot, [Bool], [I32])
-            | (Inst::Alike, [I32], [I32])
+            | (Inst::First | Inst::Alike, [I32], [I32])
             | (Inst::Argument | Inst::DataAddress(_) | Inst::LocalAddress(_), [], [I64])
             | (Inst::Fence | Inst::Barrier | Inst::Abandon | Inst::ClearSlot(_), [], [])
             | (Inst::Prefetch(_), [I64, I32], [])

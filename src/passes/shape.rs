@@ -197,7 +197,7 @@ impl<'a> Walk<'a> {
         match stmt.inst {
             Inst::Op(op) => self.of_op(op, &stmt.args),
             Inst::LaneIndex => Shape::new(lanes, 1, u32::BITS),
-            Inst::Any | Inst::Argument | Inst::DataAddress(_) | Inst::LocalAddress(_) => uniform,
+            Inst::Any | Inst::First | Inst::Argument | Inst::DataAddress(_) | Inst::LocalAddress(_) => uniform,
             Inst::Swizzle(_) | Inst::Shuffle if known.is_uniform(stmt.args[0]) => uniform,
             Inst::Swizzle([a, b, c, d]) if [b, c, d] == [a; 3] => Shape::new(Lanes::QUAD.get(), 0, 0),
             Inst::Shuffle if known.of(stmt.args[1]).stride == 0 => {

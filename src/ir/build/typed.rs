@@ -400,6 +400,11 @@ methods! {
 }
 
 impl<'b> U32<'b> {
+    /// [`Inst::First`].
+    pub fn first(self) -> Self {
+        self.builder.single(Inst::First, &[self.value])
+    }
+
     /// [`Inst::Alike`].
     pub fn alike(self) -> Self {
         if self.as_constant().is_some() { self } else { self.builder.single(Inst::Alike, &[self.value]) }

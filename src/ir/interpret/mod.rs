@@ -163,7 +163,8 @@ impl<'a> Machine<'a> {
     }
 
     fn statement(&mut self, stmt: &Stmt, mask: &[bool]) -> Result<(), Trap> {
-        let everywhere = stmt.inst.effect() == Effect::Pure || matches!(stmt.inst, Inst::Active | Inst::Any);
+        let everywhere =
+            stmt.inst.effect() == Effect::Pure || matches!(stmt.inst, Inst::Active | Inst::Any | Inst::First);
         self.clear(&stmt.results, mask.len());
         (0..mask.len()).filter(|&lane| everywhere || mask[lane]).try_for_each(|lane| self.lane(stmt, lane, mask))
     }
@@ -182,6 +183,7 @@ impl<'a> Machine<'a> {
             Inst::LaneIndex => (lane % self.batch_lanes) as u64,
             Inst::Active => mask[lane].into(),
             Inst::Any => group(self.batch_lanes).any(|other| mask[other] && self.get(args[0], other) == 1).into(),
+            Inst::First => self.get(args[0], group(self.batch_lanes).start),
             Inst::Swizzle(pattern) => self.get(args[0], quad.start + usize::from(pattern[lane - quad.start])),
             Inst::Shuffle => self.get(args[0], subgroup.start + self.get(args[1], lane) as usize % subgroup.len()),
             Inst::Ballot => subgroup.enumerate().map(|(bit, other)| self.get(args[0], other) << bit).sum(),

@@ -116,7 +116,8 @@ impl<'t> Words<'t> {
             "store_slot" => StoreSlot(self.entity()?),
             "clear_slot" => ClearSlot(self.entity()?),
             _ => {
-                let bare = [LaneIndex, Active, Any, Shuffle, Ballot, Alike, Argument, Fence, Barrier, Abandon, Call];
+                let bare =
+                    [LaneIndex, Active, Any, First, Shuffle, Ballot, Alike, Argument, Fence, Barrier, Abandon, Call];
                 op(name).map(Op).or(bare.into_iter().find(|inst| inst.to_string() == name))?
             }
         })

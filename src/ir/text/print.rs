@@ -161,6 +161,7 @@ impl Display for Inst {
             Inst::ClearSlot(slot) => write!(f, "clear_slot {slot}"),
             Inst::Active
             | Inst::Any
+            | Inst::First
             | Inst::Shuffle
             | Inst::Ballot
             | Inst::Alike

@@ -231,6 +231,11 @@ impl Widener<'_> {
                 let any = self.out.any(condition);
                 self.define_scalar(results[0], any);
             }
+            Inst::First => {
+                let vector = self.vector(args[0]);
+                let first = self.out.first(vector);
+                self.define_scalar(results[0], first);
+            }
             Inst::Swizzle(pattern) => self.across_lanes(wide::Inst::Swizzle(pattern), stmt),
             Inst::Shuffle => self.across_lanes(wide::Inst::Shuffle, stmt),
             Inst::Ballot => self.ballot(args[0], results[0]),

@@ -11,6 +11,20 @@ pub fn decode<'b>(format: &Format, words: &[U32<'b>]) -> Texel<'b> {
     std::array::from_fn(|index| decode_channel(format, words, index))
 }
 
+/// [`decode`] for a texel that all lanes share.
+pub fn decode_shared<'b>(format: &Format, words: &[U32<'b>]) -> Texel<'b> {
+    std::array::from_fn(|index| match format.channels[index].filter(|_| is_curved(format, index)) {
+        // A byte shuffle has no scalar form.
+        Some(channel) => srgb::look_up((words[0] >> channel.shift) & channel.max()).to_bits(),
+        None => decode_channel(format, words, index),
+    })
+}
+
+/// Whether a channel is stored on the sRGB curve.
+fn is_curved(format: &Format, index: usize) -> bool {
+    format.numeric == Numeric::Srgb && index < 3
+}
+
 /// Decodes one channel of a texel.
 pub fn decode_channel<'b>(format: &Format, words: &[U32<'b>], index: usize) -> U32<'b> {
     let Some(channel) = format.channels[index] else {
@@ -43,7 +57,7 @@ pub fn decode_blend<'b>(
     blend: impl FnOnce(&dyn Fn(&[U32<'b>]) -> F32<'b>) -> F32<'b>,
 ) -> F32<'b> {
     let channel = format.channels[index].expect("the format has the channel");
-    if format.numeric == Numeric::Srgb && index < 3 {
+    if is_curved(format, index) {
         blend(&|words| srgb::to_linear(field(channel, words)))
     } else {
         normalise(blend(&|words| field(channel, words).signed().to_f32()), channel.max())

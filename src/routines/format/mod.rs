@@ -16,7 +16,7 @@ use ash::vk;
 use quadrille_runtime::format::Format;
 use smallvec::{SmallVec, smallvec};
 
-pub use decode::{decode, decode_blend, decode_channel, field, missing_channel};
+pub use decode::{decode, decode_blend, decode_channel, decode_shared, field, missing_channel};
 pub use encode::encode;
 
 use crate::ir::{Builder, Element, Place, U32};

@@ -2,7 +2,9 @@
 //!
 //! Both directions are minimax polynomials: a vector of them costs less than one gather from a table.
 
-use crate::ir::{F32, U32};
+use std::sync::{Arc, LazyLock};
+
+use crate::ir::{Builder, F32, U32};
 use crate::routines::maths::elementary::polynomial;
 
 /// Codes for each unit of light on the straight part of the curve, near black.
@@ -17,6 +19,16 @@ pub fn to_linear(code: U32<'_>) -> F32<'_> {
         [8.961_392_5e-4, -1.729_475_3e-4, 7.935_161e-6, 4.053_962_5e-8, -7.276_253e-11, 7.909_238_6e-14];
     let code = code.signed().to_f32();
     code.mul_add(1.0 / SLOPE, polynomial(code.max(KNEE), &EXCESS))
+}
+
+/// [`to_linear`] for a code that all lanes share, which takes only one load.
+pub fn look_up(code: U32<'_>) -> F32<'_> {
+    static LIGHTS: LazyLock<Arc<[u8]>> = LazyLock::new(|| {
+        let b = Builder::new(None);
+        let light = |code: u32| to_linear(b.splat(code)).to_bits().as_constant().expect("constants fold");
+        (0..=u8::MAX.into()).map(light).flat_map(u32::to_ne_bytes).collect()
+    });
+    code.builder().table_place(&LIGHTS).at(code * size_of::<f32>() as u32).load()
 }
 
 /// The unrounded code of some light, to within 0.01. It saturates, and takes a NaN for black.

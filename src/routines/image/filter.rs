@@ -118,13 +118,13 @@ impl<'b> Reader<'b> {
     /// What `filter` gives for `count` samples among `texels`, with a short way through areas of one colour if texels
     /// are dear to decode. Plots and user interfaces are mostly such areas.
     pub fn unless_solid(self, texels: &[Words<'b>], count: usize, filter: impl FnOnce() -> Texels<'b>) -> Texels<'b> {
-        if self.view.format.numeric != Numeric::Srgb || self.has_border(2) {
+        if self.view.format.numeric != Numeric::Srgb || self.has_border(2) || self.reference.is_some() {
             return filter();
         }
-        let (b, first) = (self.view.descriptor.builder(), &texels[0]);
-        let matches = texels.iter().flat_map(|texel| zip(texel, first).map(|(word, &first)| word.eq(first)));
-        let is_solid = matches.fold(b.splat(true), |all, matches| all & matches);
-        choose(is_solid.all(), || smallvec![self.read(first, b.splat(false)).into(); count], filter)
+        let first: Words = texels[0].iter().map(|word| word.first()).collect();
+        let matches = texels.iter().flat_map(|texel| zip(texel, &first).map(|(word, &first)| word.eq(first)));
+        let is_solid = matches.reduce(|all, matches| all & matches).expect("there are texels");
+        choose(is_solid.all(), || smallvec![format::decode_shared(self.view.format, &first).into(); count], filter)
     }
 
     /// The same for comparisons among `texels` inside the image, with a short way where all pass or all fail. That is
