@@ -1,4 +1,4 @@
-//! Unrolls small loops whose constants alone decide how often they run.
+//! Unrolls loops whose constants alone decide how often they run, if that adds little code.
 //!
 //! That folds the counter into addresses and array indices, and lets the promote pass take the arrays. The count comes
 //! from running the body on what is constant. Since this pass copies the function, it also simplifies all of it again.

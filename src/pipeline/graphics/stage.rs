@@ -48,7 +48,7 @@ impl Stage {
             }
         }
         let mut values = FxHashMap::default();
-        let link = Replace(|inst, args: &[Value]| {
+        let mut link = Replace(|inst, args: &[Value]| {
             let Inst::Import(id, _) = inst else { return None };
             let import = &self.shader.imports[id];
             if let Import::Output(output) = import {
@@ -57,7 +57,11 @@ impl Stage {
             }
             linker.import(import, args).or_else(|| Some(smallvec![as_type(b, input(import, args), types[&id])]))
         });
-        Copier::new(b, &self.shader.function).region(&mut Neighbours::new(&self.shader, linker, link), Function::BODY);
+        let mut copier = Copier::new(b, &self.shader.function);
+        match filter_paths.patches {
+            true => copier.region(&mut Neighbours::new(&self.shader, linker, link), Function::BODY),
+            false => copier.region(&mut link, Function::BODY),
+        }
         Outputs { builder: b, values }
     }
 }

@@ -110,9 +110,9 @@ pub struct Neighbour<'a> {
     pub offset: [i8; 2],
 }
 
-/// What [`emit`] gives for each of `samples`; or nothing, unless they may share [patches](FilterPaths::patches).
+/// What [`emit`] gives for each of `samples`, from a shared [patch](FilterPaths::patches); or nothing, if there is no view.
 pub fn emit_together(samples: &[Neighbour], texture: Texture) -> Option<Vec<Values>> {
-    let (b, view) = (texture.image.builder(), texture.view().filter(|_| texture.paths.patches)?);
+    let (b, view) = (texture.image.builder(), texture.view()?);
     let requests: Vec<_> = samples.iter().map(|sample| Request::new(b, sample.instruction, &sample.args)).collect();
     let offsets: Vec<_> = samples.iter().map(|sample| sample.offset).collect();
     let samplings: Vec<_> = requests.iter().map(|request| Sampling::new(request, view, texture.sampler())).collect();

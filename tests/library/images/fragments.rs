@@ -189,6 +189,26 @@ fn comparisons_that_share_a_patch_give_the_bits_of_the_general_path() {
 }
 
 #[test]
+fn patches_that_nearly_agree_give_the_bits_of_the_general_path() {
+    let (device, mut random) = (eager_device(), Rng::with_seed(7));
+    let pipelines = neighbour_pipelines(&device, "sampler2DShadow", "vec3 point = vec3(at, 0.5)");
+    for plain in [0.25, 0.5, 0.75] {
+        let mut texels = [plain; 64 * 64];
+        for (index, speck) in [0.0, 0.5, 1.0, f32::INFINITY, f32::NAN].repeat(2).into_iter().enumerate() {
+            // Half have a neighbour whose bits are greater, though its depth is not.
+            let place = random.usize(1..64 * 64);
+            (texels[place], texels[place - 1]) = (speck, if index % 2 == 0 { plain } else { -2.0 });
+        }
+        let image = Image::with_data(&device, &ImageInfo::new_2d(F::D32_SFLOAT, 64, 64), &texels).unwrap();
+        for op in [CompareOp::LESS, CompareOp::GREATER_OR_EQUAL, CompareOp::EQUAL] {
+            let info = SamplerInfo { compare: Some(op), ..SamplerInfo::new(Filter::LINEAR, Mode::CLAMP_TO_BORDER) };
+            let image = Resource::Sampled(image.view(), Sampler::new(&info).unwrap());
+            assert!(agree(&device, &pipelines, &image, SKEWED), "{op:?} among {plain}");
+        }
+    }
+}
+
+#[test]
 fn areas_of_one_srgb_colour_give_the_bits_of_the_general_path() {
     let (device, mut random) = (eager_device(), Rng::with_seed(3));
     let pairs =

@@ -106,6 +106,17 @@ fn unrolling_frees_an_array_from_memory() {
 }
 
 #[test]
+fn a_large_loop_goes_only_if_its_body_runs_once() {
+    let work = "import i0 writes i\n".repeat(300);
+    let test = |rounds: u32| format!("done: bool = sle {rounds}, i\n if k done {{\n exit l\n }}\n");
+    for (body, goes) in [(test(1) + &work, true), (test(2) + &work, false), (work.clone() + &test(1), false)] {
+        let function = optimised(&format!("loop l 0 {{ i: i32\n {body} next: i32 = add i, 1\n repeat next\n }}"));
+        assert_eq!(function.has_loop(), !goes, "{function}");
+        assert_eq!(function.to_string().matches("import").count(), 300);
+    }
+}
+
+#[test]
 fn a_long_loop_stays() {
     let function = optimised(
         "loop l 0 { i: i32

@@ -58,6 +58,22 @@ fn blending_keeps_the_order_of_primitives() {
 }
 
 #[test]
+fn srgb_blending_is_the_same_beside_opaque_pixels_as_among_them() {
+    let device = &Device::new().unwrap();
+    let pipeline = pipeline(device, "", "", "result.a = int(gl_FragCoord.x) % 21 == 0 ? 0.5 : 1.0");
+    let output = image(device, vk::Format::R8G8B8A8_SRGB, 1);
+    // Light of 0.25, 0.5, 0.625 and 0.75 has the codes 137, 188, 207 and 225.
+    for (blend, half) in [(Blend::ALPHA, [207, 188, 0, 255]), (Blend::PREMULTIPLIED, [225, 255, 0, 255])] {
+        let mut state = plain_state();
+        state.color.attachments[0].blend = Some(blend);
+        let rendering = Rendering::color(Attachment::clear(output.view(), [1.0, 0.0, 0.0, 1.0]));
+        run(device, rendering, &pipeline, |list| draw(device, list, &state, &cover(0.0, [0.25, 2.0, -1.0, 0.0])));
+        let expected = |[x, _]: [i32; 2]| if x % 21 == 0 { half } else { [137, 255, 0, 255] };
+        assert_pixels(output.read::<[u8; 4]>(device).unwrap(), expected);
+    }
+}
+
+#[test]
 fn logic_operations_and_write_masks_work_on_stored_bits() {
     let device = &Device::new().unwrap();
     let (pipeline, output) = (pipeline(device, "", "", ""), image(device, vk::Format::R8G8B8A8_UNORM, 1));

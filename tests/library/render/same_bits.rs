@@ -113,23 +113,27 @@ fn deep_piles_of_triangles_keep_the_same_samples_under_every_depth_test() {
         ];
         for (format, samples) in [(vk::Format::D32_SFLOAT, 1), (vk::Format::D16_UNORM, 1), (vk::Format::D32_SFLOAT, 4)]
         {
-            for (compare, clear) in tests {
+            // Blending shows every sample that passed. Without it only the nearest do, so those piles are shallow.
+            let piles = [(adding_state(), 200, 0..=4), (plain_state(), 20, 0..=4), (plain_state(), 40, 1..=3)];
+            for ((compare, clear), (mut state, count, levels)) in
+                tests.into_iter().flat_map(|test| piles.clone().map(|pile| (test, pile)))
+            {
                 let mut vertices = Vec::new();
-                for _ in 0..200 {
+                for _ in 0..count {
                     // Many lie level with one another, or all but level, or are held at an end of the range.
-                    let (level, slope) = (random.u8(0..=4) as f32 / 4.0, [0.0, 1e-6, 0.1, 3.0][random.usize(..4)]);
+                    let (level, slope) =
+                        (random.u8(levels.clone()) as f32 / 4.0, [0.0, 1e-6, 0.1, 3.0][random.usize(..4)]);
                     vertices.extend([(); 3].map(|()| {
                         let point = SIZE.map(|size| (3.0 * random.f32() - 1.0) * size as f32);
                         Vertex::at(point, level + slope * (random.f32() - 0.5)).colored([random.f32() / 16.0; 4])
                     }));
                 }
-                let mut state = adding_state();
                 (state.depth, state.rasterization.depth_clamp) = (Depth { compare, ..Depth::LESS }, true);
                 let (output, depth) = (image(device, FLOATS, 1), image(device, format, samples));
                 let rendering = Rendering::color(color_attachment(device, &output, samples));
                 let rendering = rendering.with_depth(Attachment::clear(depth.view(), clear));
                 run(device, rendering, &pipeline, |list| draw(device, list, &state, &vertices));
-                images.push(((format, samples, compare), output.read::<[f32; 4]>(device).unwrap()));
+                images.push(((format, samples, compare, count), output.read::<[f32; 4]>(device).unwrap()));
             }
         }
         images

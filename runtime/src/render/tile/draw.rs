@@ -77,12 +77,12 @@ impl Tile<'_> {
                 let (first, planes) = (queue.length, &mut planes[pass.first_planes[DEPTH]..]);
                 if state.depth_test.is_some() {
                     let (listed, list) = ((&**group, first_listed..waiting.start), &mut candidates[..length]);
-                    // Only a list that is full of large primitives is a reason to look for layers.
-                    let may_be_layered = first_listed == 0 && !waiting.is_empty() && state.hides_itself();
-                    let is_layered = may_be_layered && occlusion::are_layered(&group[..count]);
+                    // Only a group that overflows its first list is worth a look for layers.
+                    let overflows = first_listed == 0 && !waiting.is_empty();
+                    let is_layered = overflows && state.hides_itself() && occlusion::are_layered(&group[..count]);
                     let is_crowded = occlusion::is_worthwhile(length, self.tested);
-                    if is_layered || is_crowded {
-                        horizon = horizon.or_else(|| Horizon::new(depth));
+                    if horizon.is_none() && (is_layered || is_crowded) {
+                        horizon = Horizon::new(depth);
                     }
                     if let Some(horizon) = &mut horizon {
                         length = apart(
