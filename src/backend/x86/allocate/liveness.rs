@@ -159,7 +159,10 @@ impl<'a> Liveness<'a> {
                 for (&arg, &param) in block.passed.iter().zip(&function.blocks[to].params) {
                     if self.lives[arg].destination.is_none() {
                         self.lives[arg].destination = param.into();
-                        self.lives[arg].borrows_slot = is_last_turn && self.succeeds(arg, param, block.groups.end);
+                        self.lives[arg].borrows_slot = match to > index {
+                            true => self.is_local(arg, index),
+                            false => is_last_turn && self.succeeds(arg, param, block.groups.end),
+                        };
                     }
                 }
             }
@@ -173,6 +176,12 @@ impl<'a> Liveness<'a> {
                 }
             }
         }
+    }
+
+    /// Whether a value is computed in a block, and lives no longer.
+    fn is_local(&self, value: Virtual, block: usize) -> bool {
+        let (Life { birth, death, .. }, groups) = (&self.lives[value], &self.function.blocks[block].groups);
+        *birth as usize > groups.start && (*death as usize) < groups.end
     }
 
     /// Whether a value is computed after a loop's parameter has died, and lives no longer than the turn.
@@ -214,11 +223,10 @@ impl<'a> Liveness<'a> {
     pub fn slot_span(&self, value: Virtual) -> [usize; 2] {
         let Life { block, birth, death, .. } = self.lives[value];
         let (block, own) = (&self.function.blocks[block as usize], [birth as usize, death as usize]);
-        // The jumps to a block write its parameters.
+        // The blocks that jump to a block write its parameters.
         let jumps = [block.predecessors.first(), block.predecessors.last()].into_iter().flatten();
-        let jumps =
-            jumps.filter(|_| own[0] == block.groups.start).map(|&from| self.function.blocks[from].groups.end - 1);
-        jumps.fold(own, |[first, last], jump| [first.min(jump), last.max(jump)])
+        let jumps = jumps.filter(|_| own[0] == block.groups.start).map(|&from| &self.function.blocks[from].groups);
+        jumps.fold(own, |[first, last], groups| [first.min(groups.start), last.max(groups.end - 1)])
     }
 
     /// A value's uses before a position, and the rest.

@@ -32,23 +32,39 @@ impl Allocator<'_> {
             let mut free = registers - exit.occupied() - entry.occupied();
             let (carrier, parking) = (free.next(), free.next());
             let borrowed = registers.next().expect("a class that has values has registers");
-            let mut push = |from, to| self.moves.push((position, Move { from, to }));
+            let mut sequence = Vec::with_capacity(moves.len());
             in_sequence(&moves, parking.map_or(Place::Spare(0), Place::Register), |from, to| {
-                through_register(from, to, carrier.ok_or(borrowed), &mut push);
+                sequence.push(Move { from, to });
+            });
+            through_register(&sequence, carrier.ok_or(borrowed), |from, to| {
+                self.moves.push((position, Move { from, to }))
             });
         }
     }
 }
 
-/// Makes a move. One from memory to memory goes through a free register, or else through one that is put back after.
-fn through_register(from: Place, to: Place, carrier: Result<Physical, Physical>, push: &mut impl FnMut(Place, Place)) {
-    if matches!(from, Place::Register(_)) || matches!(to, Place::Register(_)) {
-        return push(from, to);
-    }
+/// Makes moves in turn. Those from memory to memory go through a free register, or else through one whose value waits
+/// in the frame meanwhile.
+fn through_register(moves: &[Move], carrier: Result<Physical, Physical>, mut make: impl FnMut(Place, Place)) {
+    let is_indirect = |from, to| !matches!(from, Place::Register(_)) && !matches!(to, Place::Register(_));
     let (Ok(register) | Err(register)) = carrier;
-    let register = Place::Register(register);
-    let steps = [(register, Place::Spare(1)), (from, register), (register, to), (Place::Spare(1), register)];
-    steps[if carrier.is_ok() { 1..3 } else { 0..4 }].iter().for_each(|&(from, to)| push(from, to));
+    let (register, aside) = (Place::Register(register), Place::Spare(1));
+    let borrows = carrier.is_err() && moves.iter().any(|copy| is_indirect(copy.from, copy.to));
+    if borrows {
+        make(register, aside);
+    }
+    for copy in moves {
+        let [from, to] = [copy.from, copy.to].map(|place| if borrows && place == register { aside } else { place });
+        if is_indirect(from, to) {
+            make(from, register);
+            make(register, to);
+        } else {
+            make(from, to);
+        }
+    }
+    if borrows {
+        make(aside, register);
+    }
 }
 
 /// Makes moves that are meant to happen at once one after another, parking a value to break each cycle.
