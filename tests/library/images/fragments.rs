@@ -128,10 +128,14 @@ fn shared_texels_give_the_bits_of_the_general_path() {
 
 /// Pipelines that mix all the bits of several samples at `point`, most of which have constant offsets.
 fn neighbour_pipelines(device: &Device, image_type: &str, point: &str) -> [GraphicsPipeline; 2] {
+    offset_pipelines(device, image_type, point, &[[-1, 0], [1, 0], [-2, 1], [0, -1], [4, 2], [0, 0]])
+}
+
+/// The same with any `offsets`.
+fn offset_pipelines(device: &Device, image_type: &str, point: &str, offsets: &[[i32; 2]]) -> [GraphicsPipeline; 2] {
     INDICES.map(|index| {
-        let offsets = [[-1, 0], [1, 0], [-2, 1], [0, -1], [4, 2], [0, 0]];
-        let tap = |[x, y]: [i32; 2]| format!("textureOffset(images[{index}], point, ivec2({x}, {y}))");
-        let taps = offsets.map(tap).into_iter().chain([format!("texture(images[{index}], point)")]);
+        let tap = |[x, y]: &[i32; 2]| format!("textureOffset(images[{index}], point, ivec2({x}, {y}))");
+        let taps = offsets.iter().map(tap).chain([format!("texture(images[{index}], point)")]);
         let steps: String = taps.map(|tap| format!("bits = bits * 3 + floatBitsToUint(vec4({tap}));")).collect();
         let body = format!("uvec4 bits = uvec4(0); {point}; {steps} color = vec4((bits ^ bits >> 16) & 0xffff);");
         pipeline_with(device, image_type, &body)
@@ -157,6 +161,29 @@ fn samples_that_share_a_patch_give_the_bits_of_the_general_path() {
                 Texture::random(&device, &ImageInfo::new_2d(format, width, height).with_layers(3), &mut random);
             let image = texture.sampled(&sampler);
             assert!(agree(&device, &pipelines, &image, map), "{format:?} of {width}x{height}, {sampler:?} at {map:?}");
+        }
+    }
+}
+
+#[test]
+fn quads_that_share_texels_give_the_bits_of_the_general_path() {
+    let (device, mut random) = (eager_device(), Rng::with_seed(8));
+    let square: Vec<_> = (0..9).map(|index| [index % 3 - 1, index / 3 - 1]).collect();
+    // Some pixels leave before they sample, so their quads cannot share.
+    let point = "if (int(gl_FragCoord.x * gl_FragCoord.y) % 29 == 0) { color = vec4(0); return; } vec2 point = at";
+    let pipelines = offset_pipelines(&device, "sampler2D", point, &square);
+    let [start, across, down] = WHOLE_MAPS[0];
+    let mut specks = [0xc081_40e3u32; 32 * 32];
+    (0..12).for_each(|_| specks[random.usize(..32 * 32)] ^= 1 << random.u32(..32));
+    let specks = Image::with_data(&device, &ImageInfo::new_2d(F::R8G8B8A8_SRGB, 32, 32), &specks).unwrap();
+    for info in [Filter::LINEAR, Filter::NEAREST].map(|filter| SamplerInfo::new(filter, Mode::CLAMP_TO_EDGE)) {
+        let noise = |format| Texture::random(&device, &ImageInfo::new_2d(format, 32, 32), &mut random).sampled(&info);
+        let images = FORMATS.map(noise).into_iter();
+        for (index, image) in images.chain([Resource::Sampled(specks.view(), Sampler::new(&info).unwrap())]).enumerate()
+        {
+            for map in [[start, across, down], [start, down, across], SKEWED] {
+                assert!(agree(&device, &pipelines, &image, map), "image {index} with {info:?} at {map:?}");
+            }
         }
     }
 }
